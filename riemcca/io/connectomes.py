@@ -113,7 +113,6 @@ def align_connectomes(subjects: Sequence[Connectome], source: str, options: Opti
     notes += [f"Dropped {len(dropped)} regions: {', '.join(dropped)}."] if dropped else []
     notes += [f"Restored correlations from {options.values} values."] if options.values else []
     recipe = {"kind": "matrices", "space": space, "regions": names, "shape": list(first.matrix.shape)}
-    recipe |= {"values": options.values} if options.values else {}
     return Samples(data, space, "matrices", source, names=tuple(names), notes=tuple(notes), recipe=recipe)
 
 

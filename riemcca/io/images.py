@@ -95,7 +95,6 @@ def read_images(files: Sequence[Sequence[Path]], source: str, options: Options) 
     mask[grid.mask] = kept
     recipe = {"kind": kind, "voxels": mask, "affine": grid.affine, "floor_values": floors}
     recipe |= {"warp": layout} if kind == "warps" else {"order": layout} if layout in ORDERS else {}
-    recipe |= {"axes": options.axes} if options.axes else {}
     recipe["space"] = space = options.space or "spd"
     data = data.reshape(len(files), -1, 3, 3)
     return Samples(data, space, kind, source, notes=tuple(notes), grid=Grid(grid.affine, mask), recipe=recipe)

@@ -2,6 +2,8 @@
 
 import re
 from pathlib import Path
+from shutil import copyfile
+from tempfile import TemporaryDirectory
 
 import numpy as np
 
@@ -18,8 +20,10 @@ OPENING_FRAMES = 10
 def read_motion(path: Path, options: Options) -> Samples:
     """Return (frames, joints, 3, 3) rotations, each relative to its parent, without the frozen joints."""
     pybvh = require("pybvh", path)
-    with reading(path, "BVH motion"):
-        motion = pybvh.read_bvh_file(path, world_up="+y")  # Any axis: naming one skips a guess that warns.
+    with reading(path, "BVH motion"), TemporaryDirectory() as folder:
+        # pybvh refuses ".BVH". Naming any axis as up skips a guess that can warn.
+        named = path if path.suffix == ".bvh" else copyfile(path, Path(folder, f"{path.stem}.bvh"))
+        motion = pybvh.read_bvh_file(named, world_up="+y")
         root, rotations = motion.to_rotmat()
     frames = _frames(options.frames, len(root), path)
     root, rotations = root[frames], rotations[frames]

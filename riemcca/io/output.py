@@ -61,7 +61,8 @@ def _swap(folder: Path, new: Path, old: Path, record: str) -> None:
     if (folder / record).exists():
         with reading(folder / record, "a list of results"):
             listed = set(json.loads((folder / record).read_text(encoding="utf-8")))
-        earlier = [name for name in _files(folder) if name in listed] + [record]
+        inside = (name for name in listed if (folder / name).resolve().is_relative_to(folder.resolve()))
+        earlier = [name for name in sorted(inside) if (folder / name).is_file()] + [record]
     fresh = _files(new)
     for name in fresh:
         if (folder / name).exists() and name not in earlier:

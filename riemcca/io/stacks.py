@@ -27,7 +27,6 @@ def read_stack(path: Path, options: Options) -> Samples:
     name, array = pick(variables, options.variable, path)
     array = _samples_first(array, path.suffix.lower() == ".mat", options)
     samples = _stack(array, str(path), [f"{path}, sample {index}" for index in range(len(array))], options)
-    samples = replace(samples, recipe=samples.recipe | ({"variable": name} if options.variable else {}))
     if labels is None:
         return samples
     if len(labels) != len(array):
@@ -91,5 +90,4 @@ def _stack(array: np.ndarray, source: str, places: Sequence[object], options: Op
         notes.append(f"{source} has missing values in samples {listing(np.flatnonzero(gaps))}.")
     kind = "table" if array.ndim == 2 else "matrices"
     recipe = {"kind": kind, "space": space, "shape": list(array.shape[1:])}
-    recipe |= {"values": options.values} if options.values else {}
     return Samples(array, space, kind, source, notes=tuple(notes), recipe=recipe)

@@ -15,17 +15,17 @@ EUROC_WIDTH = 17
 
 def is_trajectory(cells: Cells, options: Options) -> bool:
     """Say whether most of the first rows are poses."""
-    start = _start(cells)
-    width = cells.text.shape[1]
-    head = cells.text[start : start + 20]
-    if width < 8 or not head.size or any(map(is_text, head.flat)):
+    start, width = _start(cells), cells.text.shape[1]
+    if any(quaternion_order(cells.text[0, index : index + 4]) for index in range(width - 3)):
+        return width >= 7
+    columns = list(range(12 if width == 12 else 8))
+    head = slice(start, start + 20)
+    if width < 8 or len(cells.text) == start or any(map(is_text, cells.text[head, columns].flat)):
         return False
-    values = np.nan_to_num(to_numbers(cells, slice(start, start + 20), list(range(width)), options.decimal))
-    if _is_kitti(values):
-        return True
+    values = np.nan_to_num(to_numbers(cells, head, columns, options.decimal))
     unit = np.abs(np.linalg.norm(values[:, 4:8], axis=1) - 1) < NORM_TOLERANCE
-    indicators = np.isin(values[:, 4:8], (0, 1)).all() and start and not quaternion_order(cells.text[0, 4:8])
-    return bool(unit.mean() > 0.5 and not indicators)
+    indicators = start and np.isin(values[:, 4:8], (0, 1)).all()
+    return _is_kitti(values) or bool(unit.mean() > 0.5 and not indicators)
 
 
 def read_trajectory(cells: Cells, options: Options) -> Samples:
@@ -34,10 +34,10 @@ def read_trajectory(cells: Cells, options: Options) -> Samples:
 
     path, start, width = cells.path, _start(cells), cells.text.shape[1]
     rows = cells.rows[start:]
-    if width < 8 or not rows.size:
+    if width < 8 or not rows.size or _is_out_of_order(cells.text[0]):
         raise ValueError(
-            f"{path} is not a trajectory. Each row needs a time, a position and a quaternion (TUM, EuRoC), "
-            "or the 12 numbers of a 3 x 4 matrix (KITTI)."
+            f"{path} is not laid out as a trajectory. Each row needs a time, x, y, z and a quaternion, in "
+            "that order (TUM, EuRoC), or a 3 x 4 matrix (KITTI). For a plain table, name its columns."
         )
     values = to_numbers(cells, slice(start, None), list(range(12 if width == 12 else 8)), options.decimal)
     kitti = _is_kitti(np.nan_to_num(values))
@@ -68,7 +68,6 @@ def read_trajectory(cells: Cells, options: Options) -> Samples:
     parts = {"pose": poses, "rotation": poses[:, :3, :3], "position": poses[:, :3, 3]}
     space = "euclidean" if options.part == "position" else options.part
     recipe = {"kind": "trajectory", "part": options.part}
-    recipe |= {"quaternion": options.quaternion} if options.quaternion else {}
     data = np.ascontiguousarray(parts[options.part])
     names = ("x", "y", "z") if options.part == "position" else ()
     return Samples(
@@ -78,6 +77,13 @@ def read_trajectory(cells: Cells, options: Options) -> Samples:
 
 def _start(cells: Cells) -> int:
     return int(any(map(is_text, cells.text[0])))
+
+
+def _is_out_of_order(headings: np.ndarray) -> bool:
+    """Say whether the headings put the quaternion or the position where no format has them."""
+    starts = [index for index in range(len(headings) - 3) if quaternion_order(headings[index : index + 4])]
+    position = "".join(name.partition("[")[0].strip()[-1:] for name in headings[1:4]).casefold()
+    return bool(starts) and (4 not in starts or position != "xyz")
 
 
 def _is_kitti(values: np.ndarray) -> bool:
@@ -101,10 +107,12 @@ def _order(cells: Cells, nanoseconds: bool, named: str | None) -> str:
     if order := stated or named:
         return order
     width = cells.text.shape[1]
-    if not _start(cells) and not nanoseconds and width == 8 and cells.separator.isspace():
-        return "xyzw"
-    if not _start(cells) and nanoseconds and width == EUROC_WIDTH:
-        return "wxyz"
+    numbered = any("q1" in headings for headings in comments)  # q0 to q3, or q1 to q4: either order.
+    if not _start(cells) and not numbered:
+        if not nanoseconds and width == 8 and cells.separator.isspace():
+            return "xyzw"
+        if nanoseconds and width == EUROC_WIDTH:
+            return "wxyz"
     raise ValueError(
         f"The order of the quaternions in {cells.path} can't be known: it is not laid out as TUM or EuRoC, "
         "and has no columns named qw, qx, qy, qz. Set the option `quaternion` to wxyz or xyzw."

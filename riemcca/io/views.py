@@ -48,19 +48,27 @@ def read_view(spec: str | PathLike[str], **options: Any) -> Samples:
         raise ValueError(
             f"{path} was read as {samples.kind}, not {settings.kind}. Check the order of the views."
         )
-    return samples
+    return _remember(samples, settings)
 
 
 def read_confounds(spec: str | PathLike[str], **options: Any) -> Samples:
     """Read ``table:a,b`` as samples whose data is a DataFrame; columns of words stay text."""
     path, settings = _parse(spec, options)
-    return tables.confounds(tables.open_table(read_cells(path, settings), settings))
+    return _remember(tables.confounds(tables.open_table(read_cells(path, settings), settings)), settings)
 
 
 def read_groups(spec: str | PathLike[str], **options: Any) -> Samples:
     """Read ``table:a,b`` as samples whose data is one text label a row."""
     path, settings = _parse(spec, options)
-    return tables.groups(tables.open_table(read_cells(path, settings), settings))
+    return _remember(tables.groups(tables.open_table(read_cells(path, settings), settings)), settings)
+
+
+def _remember(samples: Samples, options: Options) -> Samples:
+    """Add to the recipe the user's choices that new files can't be trusted to reveal."""
+    chosen = {
+        name: getattr(options, name) for name in ("id", "time", "variable", "axes", "values", "quaternion")
+    }
+    return replace(samples, recipe=samples.recipe | {k: v for k, v in chosen.items() if v is not None})
 
 
 def _parse(spec: str | PathLike[str], given: dict[str, Any]) -> tuple[Path, Options]:
@@ -91,16 +99,16 @@ def _read_file(path: Path, options: Options) -> Samples:
         )
     if suffix == ".bvh":
         return read_motion(path, options)
-    if is_nifti(path) or (options.regions is not None and options.columns is None):
+    if is_nifti(path):
         return _read_one_subject(path, options)
     if suffix in arrays.SUFFIXES:
-        return read_stack(path, options)
+        return read_stack(path, options) if options.regions is None else _read_one_subject(path, options)
     if suffix not in TABLE_SUFFIXES and path.exists():
         raise ValueError(
             f"{path} is in no format that can be read. Convert it to NIfTI, .npy, .npz, .mat, .csv, .tsv, "
             ".txt, .xlsx or .bvh."
         )
-    if options.kind == "matrices" and options.columns is None:
+    if (options.kind == "matrices" or options.regions) and options.columns is None:
         return _read_one_subject(path, options)
     cells = read_cells(path, options)
     unspecified = options.kind is None and options.columns is None and options.space != "euclidean"
@@ -164,9 +172,6 @@ def _read_subjects(files: Sequence[Sequence[Path]], source: str, options: Option
             samples = align_connectomes(list(map(Connectome, paths, values)), source, options)
         else:
             samples = stack_subjects(values, paths, source, options)
-        samples = replace(
-            samples, recipe=samples.recipe | ({"variable": options.variable} if options.variable else {})
-        )
     else:
         matrices = [parse_connectome(read_cells(path, options), options) for path in paths]
         samples = align_connectomes(matrices, source, options)

@@ -1,3 +1,4 @@
+import json
 from pathlib import Path
 
 import nibabel
@@ -36,6 +37,7 @@ def saved(tmp_path):
     """Pass a recipe through an .npz without pickle."""
 
     def saved(recipe):
+        json.dumps({key: value for key, value in recipe.items() if key not in ("voxels", "affine")})
         np.savez(tmp_path / "recipe.npz", **recipe)
         with np.load(tmp_path / "recipe.npz", allow_pickle=False) as file:
             return dict(file)

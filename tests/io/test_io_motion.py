@@ -28,9 +28,11 @@ def test_every_format_gives_the_pose(write, text, time):
     assert samples.times is None if time is None else abs(samples.times[0] - time) < 1e-6
 
 
-@pytest.mark.parametrize("header", ["", "t,x,y,z,q0,q1,q2,q3\n"])
-def test_an_unknown_quaternion_order_is_asked_for(write, header):
-    path = write("run.csv", header + "5.5,1,2,3,0.8,0,0,0.6\n")
+@pytest.mark.parametrize(
+    "header, separator", [("", ","), ("t,x,y,z,q0,q1,q2,q3\n", ","), ("# t,x,y,z,q0,q1,q2,q3\n", " ")]
+)
+def test_an_unknown_quaternion_order_is_asked_for(write, header, separator):
+    path = write("run.csv", f"{header}5.5,1,2,3,0.8,0,0,0.6\n".replace(",", separator))
     with pytest.raises(ValueError, match="run.csv can't be known"):
         read_view(path)
     np.testing.assert_allclose(read_view(path, quaternion="wxyz").data, [POSE], atol=1e-14)
@@ -79,6 +81,16 @@ def test_salsa_has_the_rotations_that_scipy_gives(data, saved):
     assert "T-pose" in partner.notes[-1]
     paired = pair({"X": mixed, "Y": partner})
     np.testing.assert_array_equal(paired.views["Y"].data[1][1], partner.data[1][1][6:])
+
+
+@pytest.mark.parametrize("header", ["t,qx,qy,qz,qw,x,y,z", "x,y,z,t,qx,qy,qz,qw", "x,y,z,qx,qy,qz,qw,t"])
+def test_columns_in_another_order_are_not_misread(write, header):
+    with pytest.raises(ValueError, match="run.csv is not laid out as a trajectory"):
+        read_view(write("run.csv", f"{header}\n1,2,3,4,0,0,0.6,0.8\n"))
+
+
+def test_an_upper_case_suffix_is_read(data, write):
+    assert len(read_view(write("A.BVH", (data / "motion/salsa_12_a.bvh").read_text()))) == 1691
 
 
 def test_bad_motion_is_explained(data, write):

@@ -118,6 +118,11 @@ def test_a_recipe_keeps_the_columns_in_order(write, saved):
         read_view(f"{new}:a", **recipe)
 
 
+def test_a_recipe_keeps_the_id_column(write, saved):
+    recipe = saved(read_view(write("t.csv", "a,code\n2,11\n"), id="code").recipe)
+    assert read_view(write("new.csv", "code,a\n012,3\n"), **recipe).ids == ("012",)
+
+
 def test_confounds_keep_text_and_groups_join_columns(write, saved):
     path = write("t.csv", "id;age;drug;site\na;30,5;None;X\nb;.;Lithium;1\nc;41;none;Y\nd;20;NA;x\n")
     confounds = read_confounds(f"{path}:age,drug,site")
