@@ -35,10 +35,15 @@ def matrix_space(array: np.ndarray) -> str | None:
     return "pose" if size in (3, 4) and homogeneous else None
 
 
+def quaternion_part(heading: str) -> str:
+    """Return the letter of a heading such as qx or ``q_RS_x []``, or "" for any other."""
+    match = QUATERNION_HEADING.fullmatch(heading.partition("[")[0].strip().casefold())
+    return match[1] if match else ""
+
+
 def quaternion_order(headings: Iterable[str]) -> str | None:
-    """Return "wxyz" or "xyzw" if four headings, such as qx or ``q_RS_x []``, spell it."""
-    matches = [QUATERNION_HEADING.fullmatch(name.partition("[")[0].strip().casefold()) for name in headings]
-    order = "".join(match[1] if match else "?" for match in matches)
+    """Return "wxyz" or "xyzw" if exactly four headings spell it."""
+    order = "".join(quaternion_part(heading) or "?" for heading in headings)
     return order if order in ("wxyz", "xyzw") else None
 
 

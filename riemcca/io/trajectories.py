@@ -6,7 +6,7 @@ from .cells import Cells
 from .numbers import is_text, to_numbers
 from .options import Options
 from .samples import Samples
-from .spaces import is_orthogonal, quaternion_order
+from .spaces import is_orthogonal, quaternion_order, quaternion_part
 
 NORM_TOLERANCE = 0.02  # Quaternions printed with two decimals are off by up to 0.01.
 NANOSECONDS = 1e17  # Unix times exceed this in nanoseconds, and in no larger unit.
@@ -16,7 +16,7 @@ EUROC_WIDTH = 17
 def is_trajectory(cells: Cells, options: Options) -> bool:
     """Say whether most of the first rows are poses."""
     start, width = _start(cells), cells.text.shape[1]
-    if any(quaternion_order(cells.text[0, index : index + 4]) for index in range(width - 3)):
+    if _names_a_quaternion(cells.text[0]):
         return width >= 7
     columns = list(range(12 if width == 12 else 8))
     head = slice(start, start + 20)
@@ -79,11 +79,14 @@ def _start(cells: Cells) -> int:
     return int(any(map(is_text, cells.text[0])))
 
 
+def _names_a_quaternion(headings: np.ndarray) -> bool:
+    return set(map(quaternion_part, headings)) >= set("wxyz")
+
+
 def _is_out_of_order(headings: np.ndarray) -> bool:
     """Say whether the headings put the quaternion or the position where no format has them."""
-    starts = [index for index in range(len(headings) - 3) if quaternion_order(headings[index : index + 4])]
     position = "".join(name.partition("[")[0].strip()[-1:] for name in headings[1:4]).casefold()
-    return bool(starts) and (4 not in starts or position != "xyz")
+    return _names_a_quaternion(headings) and not (position == "xyz" and quaternion_order(headings[4:8]))
 
 
 def _is_kitti(values: np.ndarray) -> bool:

@@ -83,7 +83,9 @@ def test_salsa_has_the_rotations_that_scipy_gives(data, saved):
     np.testing.assert_array_equal(paired.views["Y"].data[1][1], partner.data[1][1][6:])
 
 
-@pytest.mark.parametrize("header", ["t,qx,qy,qz,qw,x,y,z", "x,y,z,t,qx,qy,qz,qw", "x,y,z,qx,qy,qz,qw,t"])
+@pytest.mark.parametrize(
+    "header", ["t,qx,qy,qz,qw,x,y,z", "x,y,z,t,qx,qy,qz,qw", "x,y,z,qx,qy,qz,qw,t", "qz,qy,qx,qw,z,y,x,t"]
+)
 def test_columns_in_another_order_are_not_misread(write, header):
     with pytest.raises(ValueError, match="run.csv is not laid out as a trajectory"):
         read_view(write("run.csv", f"{header}\n1,2,3,4,0,0,0.6,0.8\n"))
