@@ -1,0 +1,58 @@
+"""Whatever a user passes as samples, as an array."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+from scipy.spatial.transform import Rotation
+
+
+def as_array(data: Any, name: str) -> np.ndarray:
+    """Floats keep their precision, which says how much rounding to forgive, and are not copied."""
+    if data is None:
+        raise ValueError(
+            f"riemcca requires y to be passed, but the target y is None: {name} is the second view."
+        )
+    if sparse.issparse(data):
+        raise TypeError(f"{name} is sparse, which is not supported. Pass {name}.toarray().")
+    if isinstance(data, Rotation):
+        data = data.as_matrix()[None] if data.single else data.as_matrix()
+    if np.ma.is_masked(data):
+        data = data.astype(float).filled(np.nan)
+    try:
+        array = np.asarray(data)
+        if array.dtype.kind not in "fc":
+            array = data.to_numpy(float, na_value=np.nan) if hasattr(data, "iloc") else array.astype(float)
+    except ValueError as error:
+        text = list(data.select_dtypes(exclude=["number", "bool"])) if hasattr(data, "select_dtypes") else []
+        where = (
+            f"Its columns {text} hold text: drop them, or pass them as confounds." if text else f"{error}."
+        )
+        raise ValueError(f"{name} must be an array of numbers with samples of one shape. {where}") from None
+    if array.dtype.kind == "c":
+        raise ValueError(f"Complex data not supported: {name} must be real.")
+    if array.ndim == 0 or not len(array):
+        raise ValueError(f"{name} has no samples (shape={array.shape}). Its first axis must count them.")
+    if not array.size:
+        raise ValueError(f"{name} has 0 feature(s) (shape={array.shape}) while a minimum of 1 is required.")
+    return array
+
+
+def paired_length(arrays: Sequence[np.ndarray]) -> int:
+    if len(arrays[0]) != len(arrays[-1]):
+        raise ValueError(
+            f"X has {len(arrays[0])} samples and Y has {len(arrays[-1])}. They must be paired, in the same order "
+            "along the first axis."
+        )
+    return len(arrays[0])
+
+
+def as_scores(data: Any, n_components: int) -> np.ndarray:
+    scores = as_array(data, "scores")
+    scores = scores[:, None] if scores.ndim == 1 and n_components == 1 else scores
+    if scores.shape[1:] != (n_components,) or not np.isfinite(scores).all():
+        raise ValueError(
+            f"Scores must be finite, with shape (n_samples, {n_components}); got {scores.shape}."
+        )
+    return scores

@@ -1,0 +1,1 @@
+"""From an array and a space to a centred view: log coordinates at the mean, and one primitive."""

@@ -1,0 +1,129 @@
+"""Factors of one geometry, centred: the piece that views are made of."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field, replace
+
+import numpy as np
+
+from ..threads import pieces, spread
+from .base import Array, Geometry, Need
+from .flat import Flat
+
+
+@dataclass(frozen=True)
+class Block:
+    """Vectors that go in and out are flat and orthonormal: the geometry's coordinates times ``scale``."""
+
+    geometry: Geometry
+    frame: Array
+    scale: Array  # (F,)
+    z: Array  # (F, dim, N)
+    points: Array = field(default_factory=lambda: np.empty((0, 0, 0)))  # Only exact methods keep them.
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        return self.z.shape
+
+    @property
+    def _matrix(self) -> Array:
+        return self.z.reshape(-1, self.z.shape[2])
+
+    @property
+    def _scales(self) -> Array:
+        return self.scale.repeat(self.z.shape[1])
+
+    def load(self) -> Block:
+        return self
+
+    def dot(self, weights: Array) -> Array:
+        return ((weights.T * self._scales) @ self._matrix).T
+
+    def tdot(self, scores: Array) -> Array:
+        return ((self._matrix @ scores).T * self._scales).T
+
+    def gram(self) -> Array:
+        z, scales = self._matrix, self._scales
+        uniform = (scales == scales[0]).all()
+
+        def part(rows: slice) -> Array:
+            some = z[rows] if uniform else z[rows] * scales[rows, None]
+            return some.T @ some
+
+        work = z.size * z.shape[1] / 16
+        chunks = pieces(len(z), work, most=min(8, 1 + len(z) // (4 * z.shape[1])))
+        return sum(spread(part, chunks, work=work), np.zeros(1)) * (scales[0] ** 2 if uniform else 1)
+
+    def cross(self, other: Block) -> Array:
+        a, b = self._matrix, other._matrix
+        work = a.size * len(b) / 16
+        chunks = pieces(a.shape[1], work, most=min(8, 1 + a.shape[1] // (4 * min(len(a), len(b)))))
+        product = sum(spread(lambda rows: a[:, rows] @ b[:, rows].T, chunks, work=work), np.zeros(1))
+        return product * self._scales[:, None] * other._scales
+
+    def variances(self) -> Array:
+        """Of each factor, and 0 for a frozen one."""
+        n = self.z.shape[2]
+        means = self.z @ np.full(n, 1 / n)
+        flat = self.z.reshape(len(self.z), -1)
+        squares = np.vecdot(flat, flat) / n
+        variances = squares - np.vecdot(means, means)
+        moving = variances > np.maximum(self.geometry.resolution(self.frame) ** 2, 1e-14 * squares)
+        return np.where(moving, variances, 0) * self.scale**2
+
+    def squared_norms(self) -> Array:
+        return np.einsum("fdn,fdn,f->n", self.z, self.z, self.scale**2)
+
+    def _own(self, w: Array) -> Array:
+        return w.reshape(self.z.shape[:2]) / self.scale[:, None]
+
+    def primitive(self, w: Array, times: Array, need: Need) -> tuple[Array, Array, Block]:
+        scalars, pull, jacobian = self.geometry.primitive(
+            self.points, self.frame, self._own(w), times, self.scale**2, need
+        )
+        return (
+            scalars,
+            (pull * self.scale[:, None]).ravel(),
+            Block(self.geometry, self.frame, self.scale, jacobian),
+        )
+
+    def between(self, w: Array, times: Array, other: Array, other_times: Array) -> tuple[Array, Array]:
+        """The primitive towards the points ``Exp(other_times other)``."""
+        points = self.geometry.along(self.frame, self._own(other), other_times)
+        towards = replace(self, frame=self.geometry.origin(self.frame), points=points)
+        return towards.primitive(w, times, Need.PULL)[:2]
+
+    def deflated(self, w: Array, times: Array) -> Block:
+        points = self.geometry.deflate(self.points, self.frame, self._own(w), times)
+        origin = self.geometry.origin(self.frame)
+        return replace(self, frame=origin, z=self.geometry.log(points, origin), points=points)
+
+    def _with_coordinates(self, z: Array) -> Block:
+        if not self.points.size:
+            return replace(self, z=z)
+        origin = self.geometry.origin(self.frame)
+        return replace(self, frame=origin, z=z, points=self.geometry.exp(z, origin))
+
+    def minus(self, slopes: Array, design: Array) -> Block:
+        fitted = ((slopes / self._scales[:, None]) @ design.T).reshape(self.z.shape)
+        z = np.subtract(self.z, fitted, out=fitted)
+        if z.shape[2] > design.shape[1]:  # What the design explains entirely must not leave rounding behind.
+            z[np.einsum("fdn,fdn->f", z, z) < 1e-24 * np.einsum("fdn,fdn->f", self.z, self.z)] = 0
+        return self._with_coordinates(z)
+
+    def mixed(self, matrix: Array) -> Block:
+        return self._with_coordinates((self._matrix @ matrix.T).reshape(*self.z.shape[:2], -1))
+
+    def rows(self, index: Array) -> Block:
+        points = self.points.take(index, axis=2) if self.points.size else self.points
+        return replace(self, z=self.z.take(index, axis=2), points=points)
+
+    def factors(self, kept: Array) -> Block:
+        points = self.points[kept] if self.points.size else self.points
+        return Block(self.geometry, self.frame[kept], self.scale[kept], self.z[kept], points)
+
+    def rescaled(self, factors: Array) -> Block:
+        return replace(self, scale=self.scale * factors)
+
+    def tangent(self) -> Block:
+        return Block(Flat(), np.zeros(self.z.shape[:2]), self.scale, self.z, self.z)

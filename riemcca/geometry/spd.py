@@ -1,0 +1,148 @@
+"""Symmetric positive definite matrices under the affine-invariant metric.
+
+A frame is a matrix ``A`` with ``A μ Aᵀ = I``.
+"""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from ..kernels import spd as kernels
+from ..kernels.lanes import WIDTH
+from ..kernels.sweep import frozen, sweep
+from .base import Array, Geometry, Need, Primitive, empty_jacobian, newton_mean, solve_packed
+from .definite import check_definite, rounding
+from .symmetric import LARGEST_IN_LANES, apply, compose, eigh, to_coordinates, to_matrices
+
+# Up to this size the mean's Hessian is formed; past it, conjugate gradients are cheaper.
+LARGEST_DENSE_HESSIAN = 5
+_NOTHING_KEPT = np.empty((0,) * 6)
+
+
+class SPD(Geometry):
+    def __init__(self, n: int) -> None:
+        self.n, self.dim = n, n * (n + 1) // 2
+        self.alone = True if n > LARGEST_IN_LANES else None
+
+    def _sweep(self, kernel: Any, shape: tuple[int, ...], sums: tuple[int, int], *arguments: Any) -> Any:
+        cost = (5 if kernel in (kernels.pack, kernels.hessian_product, kernels.shift) else 20) * self.n**3
+        return sweep(kernel, (shape[0], shape[-1]), cost, sums, self.alone, *arguments)
+
+    def check(self, raw: Array) -> Array:
+        return check_definite(raw)
+
+    def nearest(self, raw: Array) -> Array:
+        """With eigenvalues of at least a millionth of the largest, since the cone has no edge to land on."""
+        values, vectors = eigh(((raw + raw.mT) / 2).reshape(-1, self.n, self.n))
+        floor = 1e-6 * np.abs(values).max(axis=1, keepdims=True)
+        return compose(np.where(values > 0, values, floor), vectors).reshape(raw.shape)
+
+    def read(self, raw: Array) -> tuple[Array, Any]:
+        points = np.empty((raw.shape[1], self.dim, len(raw)))
+        limit = 0.5 / (self.n * rounding(raw))
+        entries = frozen(raw).reshape(*raw.shape[:2], -1)
+        sums = self._sweep(kernels.pack, points.shape, (0, 1 + 2 * self.dim), entries, self.n, limit, points)[
+            1
+        ]
+        if sums[:, 0].any():
+            check_definite(raw)
+        return points, sums[:, 1:] / len(raw)
+
+    def unpack(self, points: Array) -> Array:
+        return to_matrices(points.transpose(2, 0, 1))
+
+    def _start(self, hint: Array) -> Array:
+        """Halfway between the arithmetic and the harmonic mean, which is right to third order."""
+        arithmetic, inverses = to_matrices(hint[:, : self.dim]), to_matrices(-hint[:, self.dim :])
+        scales = np.sqrt(np.diagonal(arithmetic, axis1=1, axis2=2))[..., None]
+        outer = scales * scales.mT
+        values, vectors = eigh(arithmetic / outer)
+        roots = np.sqrt(np.maximum(values, 1e-16))[:, None]
+        root, whitener = vectors * roots, (vectors / roots / scales).mT.copy()
+        values, vectors = eigh(root.mT.copy() @ (inverses * outer) @ root)
+        return (vectors * np.maximum(values, 1)[:, None] ** 0.25).mT.copy() @ whitener
+
+    def _move(self, frame: Array, step: Array) -> Array:
+        return apply(np.exp, to_matrices(-0.5 * step)) @ frame
+
+    def centre(self, points: Array, hint: Any) -> tuple[Array, Array]:
+        (n_factors, d, n_samples), n = points.shape, self.n
+        z, dense, width = np.empty_like(points), n <= LARGEST_DENSE_HESSIAN, 1 if self.alone else WIDTH
+        kept = _NOTHING_KEPT if dense else np.empty((n_factors, -(-n_samples // width), 2, n, n, width))
+
+        def measure(frame: Array, active: Array) -> tuple[Array, Array, Callable[[Array], Array]]:
+            n_sums = 1 + d + dense * d * (d + 1) // 2
+            sums = (
+                self._sweep(kernels.log, z.shape, (0, n_sums), points, frame, active, z, kept)[1] / n_samples
+            )
+            gradient, excess = sums[:, 1 : 1 + d], sums[:, 1 + d :]
+            if dense:
+                return sums[:, 0], gradient, lambda some: solve_packed(excess[some], gradient[some])
+            return (
+                sums[:, 0],
+                gradient,
+                lambda some: self._conjugate_gradients(kept, gradient, some, n_samples),
+            )
+
+        return newton_mean(self._start(hint), measure, self._move, rounding=1e-3), z
+
+    def _conjugate_gradients(self, kept: Array, gradient: Array, some: Array, n_samples: int) -> Array:
+        step, residual, heading = np.zeros_like(gradient), gradient.copy(), gradient.copy()
+        size = np.vecdot(residual, residual)
+        # Newton's own error is some hundredths of the squared gradient, so there is no use in going lower.
+        goal = np.maximum(np.minimum(1e-4 * size, 1e-4 * size**2), 1e-19)
+        for _ in range(self.dim):
+            if not (active := some & (size > goal)).any():
+                break
+            arguments = (len(some), n_samples), (0, self.dim), kept, active, to_matrices(heading)
+            product = self._sweep(kernels.hessian_product, *arguments)[1][active] / n_samples
+            length = (size[active] / np.vecdot(heading[active], product))[:, None]
+            step[active] += length * heading[active]
+            residual[active] -= length * product
+            size, last = np.vecdot(residual, residual), size
+            heading[active] = residual[active] + (size[active] / last[active])[:, None] * heading[active]
+        return step[some]
+
+    def log(self, points: Array, frame: Array) -> Array:
+        z, everywhere = np.empty_like(points), np.ones(len(points), bool)
+        self._sweep(kernels.log, z.shape, (0, 1 + self.dim), points, frame, everywhere, z, _NOTHING_KEPT)
+        return z
+
+    def exp(self, z: Array, frame: Array) -> Array:
+        points = np.empty(z.shape)
+        self._sweep(kernels.exp, z.shape, (0, 0), z, np.linalg.inv(frame), points)
+        return points
+
+    def tangent(self, z: Array, frame: Array) -> Array:
+        root = np.linalg.inv(frame)
+        return root @ self.unpack(z) @ root.mT.copy()
+
+    def origin(self, frame: Array) -> Array:
+        return np.zeros((len(frame), 1, 1)) + np.eye(self.n)
+
+    def align(self, frame: Array, other: Array) -> Array:
+        left, _, right = np.linalg.svd(other @ np.linalg.inv(frame))
+        return left @ right @ frame
+
+    def _axes(self, frame: Array, w: Array) -> tuple[Array, Array, Array]:
+        speeds, axes = eigh(to_matrices(w))
+        return axes.mT.copy() @ frame, axes, speeds
+
+    def deflate(self, points: Array, frame: Array, w: Array, times: Array) -> Array:
+        out = np.empty((*w.shape, len(times)))
+        self._sweep(kernels.shift, out.shape, (0, 0), points, *self._axes(frame, w), times, out)
+        return out
+
+    def along(self, frame: Array, w: Array, times: Array) -> Array:
+        return self.deflate(np.empty((0, 0, 0)), frame, w, -times)
+
+    def primitive(
+        self, points: Array, frame: Array, w: Array, times: Array, weights: Array, need: Need
+    ) -> Primitive:
+        (whitener, axes, speeds), jacobian = self._axes(frame, w), empty_jacobian(w, times, need)
+        arguments = points, whitener, axes, speeds, times, weights, jacobian
+        scalars, pull = self._sweep(kernels.primitive, points.shape, (3, self.dim if need else 0), *arguments)
+        return Primitive(
+            scalars, to_coordinates(axes @ to_matrices(pull) @ axes.mT.copy()) if need else pull, jacobian
+        )

@@ -1,0 +1,148 @@
+"""A centred view: all that a solver may know of the data."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from .base import Array, Need
+from .block import Block
+from .flat import Flat
+
+
+@dataclass(frozen=True)
+class Evaluation:
+    """``ψ = ½ d²(Exp(t w), x)`` for each sample at its time ``t``, and derivatives."""
+
+    times: Array
+    psi: Array
+    slope: Array  # c = dψ/dt, which is zero at a projection.
+    curvature: Array  # h = dc/dt.
+    pull: Array  # The gradient of Σψ in w.
+    jacobian: View  # Its rows are the gradients of c in w.
+
+
+class View:
+    """``n_samples`` points with ``dim`` orthonormal log coordinates ``Z`` at their mean.
+
+    ``lost`` counts the degrees of freedom that centring and confounds have used up.
+    """
+
+    def __init__(self, blocks: Sequence[Block], lost: int = 1) -> None:
+        self.blocks, self.lost = list(blocks), lost
+        self.n_samples = self.blocks[0].shape[2]
+
+    @classmethod
+    def of_table(cls, columns: Array, lost: int = 1) -> View:
+        """A flat view of an ``(n_samples, dim)`` array, taken as centred."""
+        z = np.ascontiguousarray(columns.T[:, None], dtype=float)
+        return cls([Block(Flat(), np.zeros(z.shape[:2]), np.ones(len(z)), z, z)], lost)
+
+    @cached_property
+    def factor_dims(self) -> Array:
+        return np.concatenate([np.full(*block.shape[:2]) for block in self.blocks])
+
+    @cached_property
+    def dim(self) -> int:
+        return sum(block.shape[0] * block.shape[1] for block in self.blocks)
+
+    @property
+    def size(self) -> int:
+        return self.n_samples * self.dim
+
+    @property
+    def flat(self) -> bool:
+        return all(block.geometry.flat for block in self.blocks)
+
+    def _cut(self, array: Array, by_factor: bool = False) -> list[Array]:
+        if len(self.blocks) == 1:
+            return [array]
+        sizes = [block.shape[0] * (1 if by_factor else block.shape[1]) for block in self.blocks]
+        return np.split(array, np.cumsum(sizes)[:-1])
+
+    def _map(self, name: str, *arguments: Any) -> list[Any]:
+        """Call a method of every block. A list among the arguments holds one value for each."""
+        return [
+            getattr(block, name)(*(a[k] if isinstance(a, list) else a for a in arguments))
+            for k, block in enumerate(self.blocks)
+        ]
+
+    def _sum(self, name: str, *arguments: Any) -> Array:
+        first, *rest = self._map(name, *arguments)
+        return sum(rest, first)
+
+    def _derive(self, name: str, *arguments: Any, lost: int | None = None) -> View:
+        return type(self)(self._map(name, *arguments), self.lost if lost is None else lost)
+
+    def dot(self, weights: Array) -> Array:
+        """``Z @ weights``."""
+        return self._sum("dot", self._cut(weights))
+
+    def tdot(self, scores: Array) -> Array:
+        """``Z.T @ scores``."""
+        return np.concatenate(self._map("tdot", scores))
+
+    def gram(self) -> Array:
+        """``Z @ Z.T``."""
+        return self._sum("gram")
+
+    def cross(self, other: View) -> Array:
+        """``Z.T @ other's Z``."""
+        return np.hstack([np.vstack(self._map("cross", block.load())) for block in other.blocks])
+
+    def squared_norms(self) -> Array:
+        """Each sample's squared distance from the mean."""
+        return self._sum("squared_norms")
+
+    @cached_property
+    def variances(self) -> Array:
+        """Of each factor, and 0 for a frozen one."""
+        return np.concatenate(self._map("variances"))
+
+    def factor_norms(self, weights: Array) -> Array:
+        """The length of each factor's part of a vector, or of each column of vectors."""
+        return np.sqrt(np.add.reduceat(weights**2, np.cumsum(self.factor_dims) - self.factor_dims))
+
+    def evaluate(self, w: Array, times: Array, need: Need = Need.JACOBIAN) -> Evaluation:
+        scalars, pulls, jacobians = zip(*self._map("primitive", self._cut(w), times, need), strict=True)
+        psi, slope, curvature = sum(scalars[1:], scalars[0])
+        return Evaluation(times, psi, slope, curvature, np.concatenate(pulls), type(self)(jacobians))
+
+    def between(self, w: Array, times: Array, other: Array, other_times: Array) -> tuple[Array, Array, Array]:
+        """ψ, c and the pull, as in `evaluate`, with the points ``Exp(other_times other)`` for the data."""
+        results = self._map("between", self._cut(w), times, self._cut(other), other_times)
+        scalars, pulls = zip(*results, strict=True)
+        psi, slope, _ = sum(scalars[1:], scalars[0])
+        return psi, slope, np.concatenate(pulls)
+
+    def deflated(self, w: Array, times: Array) -> View:
+        """What is left of the points when ``Exp(t w)`` is taken out."""
+        return self._derive("deflated", self._cut(w), times)
+
+    def minus(self, slopes: Array, design: Array) -> View:
+        """The points whose coordinates are ``Z - design @ slopes.T``."""
+        return self._derive("minus", self._cut(slopes), design, lost=self.lost + design.shape[1])
+
+    def mixed(self, matrix: Array, lost: int = 1) -> View:
+        """The points whose coordinates are ``matrix @ Z``."""
+        return self._derive("mixed", matrix, lost=lost)
+
+    def rows(self, index: Array) -> View:
+        """Some samples, by their numbers, still seen from the mean of all."""
+        return self._derive("rows", index)
+
+    def factors(self, kept: Array) -> View:
+        """The factors that a boolean mask keeps."""
+        return type(self)([b for b in self._map("factors", self._cut(kept, True)) if b.shape[0]], self.lost)
+
+    def rescaled(self, factors: Array) -> View:
+        """With each factor's lengths multiplied by a number."""
+        return self._derive("rescaled", self._cut(factors, True))
+
+    def tangent(self) -> View:
+        """The log coordinates, as flat data."""
+        return self._derive("tangent")

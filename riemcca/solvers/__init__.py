@@ -1,0 +1,1 @@
+"""Solvers see centred views only, never a matrix or a rotation."""

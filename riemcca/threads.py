@@ -1,0 +1,106 @@
+"""Sharing the cores between our kernels, BLAS and joblib.
+
+Work is cut into pieces by its size alone and BLAS stays on one thread, so ``n_jobs`` never changes a result.
+"""
+
+import os
+import threading
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+from contextvars import ContextVar, copy_context
+from functools import cache
+from typing import Any, TypeVar
+
+import joblib
+import scipy.linalg  # noqa: F401  Loads SciPy's own BLAS before the controller looks for it.
+from threadpoolctl import ThreadpoolController
+
+T = TypeVar("T")
+
+# Starting a thread costs about as much as this many multiplications.
+WORTH_A_THREAD = 4e6
+
+_workers: ContextVar[int | None] = ContextVar("workers", default=None)
+
+
+class _SerialBlas:
+    """Holds BLAS to one thread for as long as any fit runs, in any thread."""
+
+    def __init__(self) -> None:
+        self.lock, self.users = threading.Lock(), 0
+
+    def __enter__(self) -> None:
+        with self.lock:
+            if not self.users:
+                self.limit = _blas().limit(limits=1)
+            self.users += 1
+
+    def __exit__(self, *_: object) -> None:
+        with self.lock:
+            self.users -= 1
+            if not self.users:
+                self.limit.restore_original_limits()
+
+
+_serial_blas = _SerialBlas()
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=lambda: setattr(_serial_blas, "lock", threading.Lock()))
+
+
+@cache
+def _blas() -> Any:
+    return ThreadpoolController().select(user_api="blas")
+
+
+@cache
+def _cores() -> int:
+    return joblib.cpu_count()
+
+
+def workers() -> int:
+    """The threads that the caller may use. Inside a joblib process, that is the share that joblib gave it."""
+    return _workers.get() or min(_cores(), int(os.environ.get("NUMBA_NUM_THREADS", _cores())))
+
+
+@contextmanager
+def cores(n_jobs: int | None) -> Iterator[None]:
+    """Run a block on ``n_jobs`` threads: None for all that are free, and negative as in joblib."""
+    count = workers() if n_jobs is None else n_jobs if n_jobs > 0 else max(1, _cores() + 1 + n_jobs)
+    token = _workers.set(count)
+    try:
+        with _serial_blas:
+            yield
+    finally:
+        _workers.reset(token)
+
+
+def spread(function: Callable[..., T], *arguments: Iterable[Any], work: float = float("inf")) -> list[T]:
+    """`map` on threads, if ``work`` multiplications justify them. The calls share the caller's cores."""
+    calls = list(zip(*arguments, strict=True))
+    if work < WORTH_A_THREAD or (count := min(workers(), len(calls))) < 2:
+        return [function(*call) for call in calls]
+    share = workers() // count
+
+    def run(call: tuple[Any, ...]) -> T:
+        _workers.set(share)
+        return function(*call)
+
+    pool = ThreadPoolExecutor(count)
+    try:
+        return [job.result() for job in [pool.submit(copy_context().run, run, call) for call in calls]]
+    finally:
+        # After Ctrl-C, nothing new starts and nobody waits.
+        pool.shutdown(wait=False, cancel_futures=True)
+
+
+def both(function: Callable[..., T], sizes: tuple[float, float], *arguments: Iterable[Any]) -> list[T]:
+    """Call ``function`` for two views: side by side if they are alike in size, or else each on all cores."""
+    return spread(function, *arguments, work=40 * min(sizes) if max(sizes) < 2 * min(sizes) else 0)
+
+
+def pieces(size: int, work: float, multiple: int = 1, most: int = 32) -> list[slice]:
+    """Cut ``range(size)`` into slices that are each worth a thread."""
+    count = max(1, min(most, int(work / WORTH_A_THREAD)))
+    step = max(1, -(-size // (count * multiple))) * multiple
+    return [slice(start, min(size, start + step)) for start in range(0, size, step)]
