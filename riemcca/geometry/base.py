@@ -122,6 +122,10 @@ class Geometry(ABC):
     def origin(self, frame: Array) -> Array:
         """The frame in which `along` and `deflate` give their points."""
 
+    def settle(self, points: Array, frame: Array) -> tuple[Array, Array]:
+        """The same points and frame, in whatever form the primitive is best computed from. May overwrite."""
+        return points, frame
+
     def along(self, frame: Array, w: Array, times: Array) -> Array:
         """The points ``Exp(t w)``."""
         return self.exp(w[..., None] * times, self.origin(frame))

@@ -132,9 +132,16 @@ class Chart:
             if like and (aligned := geometry.align(frame, like.frames[k])) is not frame:
                 del z
                 frame, z = aligned, geometry.log(points, aligned)
-            blocks.append(Block(geometry, frame, self._scale(k), z, *[points] * exact))
-        self.frames, self.dims = [block.frame for block in blocks], [block.shape[1] for block in blocks]
+            self.frames.append(frame)
+            blocks.append(self._block(k, frame, z, points if exact else None))
+        self.dims = [block.shape[1] for block in blocks]
         return View(blocks)
+
+    def _block(self, k: int, frame: Array, z: Array, points: Array | None) -> Block:
+        if points is None:
+            return Block(self.geometries[k], frame, self._scale(k), z)
+        points, frame = self.geometries[k].settle(points, frame)
+        return Block(self.geometries[k], frame, self._scale(k), z, points)
 
     def view(self, array: Array, exact: bool, columns: list[str] | None = None) -> View:
         """New samples, seen from the fitted mean."""
@@ -149,7 +156,7 @@ class Chart:
                     raise BadPoint(
                         sample, factor, "is too far from the training mean to be placed. Check its units."
                     )
-            blocks.append(Block(geometry, frame, self._scale(k), z, *[points] * exact))
+            blocks.append(self._block(k, frame, z, points if exact else None))
         return View(blocks)
 
     def _assemble(

@@ -134,6 +134,12 @@ class SPD(Geometry):
         self._sweep(kernels.shift, out.shape, (0, 0), points, *self._axes(frame, w), times, out)
         return out
 
+    def settle(self, points: Array, frame: Array) -> tuple[Array, Array]:
+        """Whiten once: with an ill-conditioned mean, doing so at each step would add fresh rounding."""
+        origin, still = self.origin(frame), (np.zeros(frame.shape[:2]), np.zeros(points.shape[2]))
+        self._sweep(kernels.shift, points.shape, (0, 0), points, frame, origin, *still, points)
+        return points, origin
+
     def along(self, frame: Array, w: Array, times: Array) -> Array:
         return self.deflate(np.empty((0, 0, 0)), frame, w, -times)
 

@@ -8,7 +8,7 @@ from __future__ import annotations
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable
-from typing import Any
+from typing import Any, Generic, Self, TypeVar
 
 import numpy as np
 import pymanopt
@@ -30,7 +30,7 @@ class Point(ABC):
     gradient: Array
 
     @abstractmethod
-    def move(self, x: Array) -> Point:
+    def move(self, x: Array) -> Self:
         """The same problem at another point."""
 
     @abstractmethod
@@ -48,6 +48,9 @@ class Point(ABC):
     def objective(self) -> float:
         """What the history shows."""
         return self.cost
+
+
+P = TypeVar("P", bound=Point)
 
 
 class Spheres(Manifold):
@@ -99,25 +102,27 @@ class _Optimizer(TrustRegions):
     """Pymanopt has no callback, but it calls this method once an iteration."""
 
     def __init__(self, done: Callable[[], bool]) -> None:
-        super().__init__(kappa=0.01, theta=0.0, verbosity=0)
+        # Changes of the cost below about 1e-11 may be rounding, and never count against a step.
+        super().__init__(kappa=0.01, theta=0.0, rho_regularization=1e5, verbosity=0)
         self.done = done
 
     def _check_stopping_criterion(self, **_: Any) -> str | None:
         return "done" if self.done() else None
 
 
-class Descent:
+class Descent(Generic[P]):
     """Minimises one problem, or a run of related ones that share the budget and the learnt curvature."""
 
-    def __init__(self, start: Point, spheres: list[slice], settings: Settings) -> None:
+    def __init__(self, start: P, spheres: list[slice], settings: Settings) -> None:
         self.manifold, self.settings = Spheres(len(start.x), spheres), settings
         self.n_iter, self.history = 0, [start.objective]
         self._secants: list[tuple[Array, Array]] = []
         self._corrections: list[tuple[Array, float]] = []
+        self._trial: P | None = None
         self.restart(start)
 
-    def restart(self, point: Point) -> None:
-        self.point = self._trial = point
+    def restart(self, point: P) -> None:
+        self.point = point
         self._gradient = self.manifold.projection(point.x, point.gradient)
         # The gradient's length in the preconditioner's norm, which is about the distance left to go.
         self.error = float(np.sqrt(abs(self._gradient @ self._precondition(point.x, self._gradient))))
@@ -128,18 +133,18 @@ class Descent:
 
     def run(self, tolerance: float) -> bool:
         """Whether the tolerance was reached."""
-        rejected = 0
 
         def done() -> bool:
-            nonlocal rejected
             self.n_iter += 1
             self.settings.tick()
             self.history.append(self.point.objective)
-            rejected = 0 if self._trial is self.point else rejected + 1
-            if rejected == 2:
+            rejected, self._trial = self._trial, None
+            if rejected is not None:
                 self._secants, self._corrections = [], []
-            self._trial = self.point
-            return self.error <= tolerance or self.exhausted or rejected > 20
+                # Even a tiny step fails where the objective jumps, at a sample's cut locus.
+                if np.linalg.norm(rejected.x - self.point.x) < 1e-5 * min(self.error, 1):
+                    return True
+            return self.error <= tolerance or self.exhausted
 
         if self.error > tolerance and not self.exhausted and self.manifold.dim:
             wrap = pymanopt.function.numpy(self.manifold)
@@ -152,26 +157,29 @@ class Descent:
             )
             limits = {"maxinner": min(self.manifold.dim, 100), "mininner": 0, "Delta_bar": 1.0}
             with np.errstate(all="ignore"):  # A trial step that overflows is rejected.
-                _Optimizer(done).run(problem, initial_point=self.point.x, Delta0=0.4, **limits)
+                _Optimizer(done).run(problem, initial_point=self.point.x, Delta0=0.3, **limits)
         return self.error <= tolerance
 
     def _cost(self, x: Array) -> float:
-        if x is not self.point.x:
-            self._trial = self.point.move(x)
+        if x is self.point.x:
+            return self.point.cost
+        self._trial = self.point.move(x)
+        x[:] = self._trial.x  # A problem may have a retraction of its own.
         return self._trial.cost if np.isfinite(self._trial.cost) else np.inf
 
     def _accept(self, x: Array) -> Array:
-        if x is not self.point.x:
-            self._learn(x - self.point.x, self.point.unmodelled(self._trial))
+        if self._trial is not None:
+            secant = x - self.point.x, self.point.unmodelled(self._trial)
             self.restart(self._trial)
+            self._trial = None
+            self._learn(secant)
         return self._gradient
 
-    def _learn(self, step: Array, change: Array) -> None:
+    def _learn(self, secant: tuple[Array, Array]) -> None:
         """Symmetric rank-one updates from zero, over the latest steps (Dennis, Gay and Welsch 1981)."""
-        self._secants = [*self._secants[1 - MEMORY :], (step, change)]
-        self._corrections = []
+        self._secants, self._corrections = [*self._secants[1 - MEMORY :], secant], []
         for step, change in self._secants:
-            residual = self.manifold.projection(self._trial.x, change - self._correction(step))
+            residual = self.manifold.projection(self.point.x, change - self._correction(step))
             overlap = residual @ step
             if overlap**2 > 1e-4 * (residual @ residual) * (step @ step):
                 self._corrections.append((residual, 1 / overlap))
