@@ -112,12 +112,12 @@ class View:
         psi, slope, curvature = sum(scalars[1:], scalars[0])
         return Evaluation(times, psi, slope, curvature, np.concatenate(pulls), type(self)(jacobians))
 
-    def between(self, w: Array, times: Array, other: Array, other_times: Array) -> tuple[Array, Array, Array]:
-        """ψ, c and the pull, as in `evaluate`, with the points ``Exp(other_times other)`` for the data."""
+    def between(self, w: Array, times: Array, other: Array, other_times: Array) -> tuple[float, Array, Array]:
+        """The mean ψ, c and the pull, as in `evaluate`, with the points ``Exp(other_times other)`` for the data."""
         results = self._map("between", self._cut(w), times, self._cut(other), other_times)
         scalars, pulls = zip(*results, strict=True)
         psi, slope, _ = sum(scalars[1:], scalars[0])
-        return psi, slope, np.concatenate(pulls)
+        return float(psi.mean()), slope, np.concatenate(pulls)
 
     def deflated(self, w: Array, times: Array) -> View:
         """What is left of the points when ``Exp(t w)`` is taken out."""

@@ -13,27 +13,29 @@ from .single_pass import single_pass, whitened_pairs
 from .trust_region import Descent
 
 # The penalty grows by this factor in each outer iteration, and by the second in all.
-GROWTH, TOTAL_GROWTH = 8.0, 300.0
+GROWTH, TOTAL_GROWTH = 4.0, 30.0
 
 
-def _minimise(halves: list[Half], size: float, settings: Settings) -> tuple[list[Array], list[float], float]:
+def _minimise(
+    halves: list[Half], start: list[Projected], size: float, settings: Settings
+) -> tuple[list[Array], list[float], float]:
     """The whitened directions, the objective after each step, and the error."""
-    offset = len(halves[0].start)
-    spheres = [slice(halves[0].split), slice(offset, offset + halves[1].split)]
-    descent = Descent(Lagrangian.first(halves, size), spheres, settings)
-    largest = TOTAL_GROWTH * descent.point.penalty
+    spheres = [slice(len(start[0].a)), slice(len(start[0].a), None)]
+    descent = Descent(Lagrangian.first(halves, start, size), spheres, settings)
+    largest = TOTAL_GROWTH * descent.point.multipliers.penalty
     for _ in range(settings.max_iter + 20):
         if max(descent.error, descent.point.violation) <= settings.tol:
             break
-        if not descent.run(max(0.1 * descent.error, 0.3 * settings.tol)):
+        if not descent.run(max(0.2 * descent.error, 0.5 * settings.tol)):
             break
-        descent.restart(descent.point.updated(min(GROWTH * descent.point.penalty, largest)))
+        penalty = min(GROWTH * descent.point.multipliers.penalty, largest)
+        descent.restart(descent.point.updated(penalty, max(descent.error, settings.tol)))
     error = max(descent.error, descent.point.violation)
     return [descent.point.x[part].copy() for part in spheres], descent.history, error
 
 
 def _value(pair: list[Projected]) -> float:
-    return float(covariance(pair[0].times, pair[1].times))
+    return float(covariance(pair[0].scores, pair[1].scores))
 
 
 def _pair(
@@ -48,7 +50,7 @@ def _pair(
     for _ in range(3):
         halves = [Half(whites[k], found[k], [pair[k] for pair in earlier]) for k in range(2)]
         budget = replace(settings, max_iter=settings.max_iter + 1 - len(history))
-        ends, steps, error = _minimise(halves, max(abs(history[0]), 0.05), budget)
+        ends, steps, error = _minimise(halves, found, max(abs(history[0]), 0.05), budget)
         found, solved = both(Projected.at, sizes, whites, ends), error <= settings.tol
         history += steps[1:]
         error = max(error, abs(_value(found) - steps[-1]) / max(abs(steps[-1]), 1))
@@ -61,7 +63,7 @@ def _pair(
     history[-1], converged = _value(best), bool(error <= settings.tol and best is found)
     n_iter = max(len(history) - 1, 1)
     return Pair(
-        x.w / a, y.w / b, x.times / a, y.times / b, history[-1], history, n_iter, converged, error
+        x.w / a, y.w / b, x.scores / a, y.scores / b, history[-1], history, n_iter, converged, error
     ), best
 
 

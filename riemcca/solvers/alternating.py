@@ -35,7 +35,7 @@ class _FixedTimes(Point):
         def half(k: int) -> tuple[float, Array]:
             own = views[k].evaluate(directions[k], times[k], Need.PULL)
             psi, _, pull = views[k].between(directions[k], times[k], directions[1 - k], times[1 - k])
-            return (2 * own.psi + psi).sum(), 2 * (own.pull + pull)
+            return 2 * own.psi.sum() + n * psi, 2 * (own.pull + pull)
 
         costs, gradients = zip(*both(half, (views[0].size, views[1].size), range(2)), strict=True)
         self.cost, self.gradient = sum(costs) / (n * size), np.concatenate(gradients) / (n * size)

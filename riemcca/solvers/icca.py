@@ -53,9 +53,6 @@ class _Flat(Point):
     def hessian(self, d: Array) -> Array:
         return self.model.hessian(d)
 
-    def unmodelled(self, other: _Flat) -> Array:
-        return np.zeros_like(self.x)
-
 
 class Loss(Point):
     """Eq. 20 per sample, over ``size``."""
@@ -63,20 +60,17 @@ class Loss(Point):
     def __init__(self, views: tuple[View, View], x: Array, size: float, near: Loss | None = None) -> None:
         self.views, self.x, self.size = views, x, size
         directions, sizes = x.reshape(2, -1), (views[0].size, views[1].size)
-        self.times = both(Times, sizes, views, directions, near.times if near else (None, None))
+        self.times = both(Times.projected, sizes, views, directions, near.times if near else (None, None))
         t = [times.values for times in self.times]
-        self.between = both(View.between, sizes, views, directions, t, directions[::-1], t[::-1])
-        self.cost = 2 * (self.times[0].psi + self.times[1].psi + self.between[0][0]).mean() / size
-
-    @cached_property
-    def gradient(self) -> Array:  # type: ignore[override]
-        # The first two distances are stationary in the times, so only the third needs their Jacobian.
-        parts = [
-            t.pull + pull + t.tdot(slope)
-            for t, (_, slope, pull) in zip(self.times, self.between, strict=True)
-        ]
-        tangents = [part - t.w * (t.w @ part) for part, t in zip(parts, self.times, strict=True)]
-        return 2 * np.concatenate(tangents) / (self.views[0].n_samples * self.size)
+        gradients = []
+        for k, times in enumerate(self.times):
+            psi, slope, pull = views[k].between(directions[k], t[k], directions[1 - k], t[1 - k])
+            # The first two distances are stationary in the times, so only the third needs their Jacobian.
+            gradient = times.pull + pull + times.tdot(slope)
+            gradients.append(gradient - times.w * (times.w @ gradient))
+            del slope
+        self.cost = 2 * (self.times[0].psi + self.times[1].psi + psi) / size
+        self.gradient = 2 * np.concatenate(gradients) / (len(t[0]) * size)
 
     @cached_property
     def model(self) -> Moments:
@@ -96,7 +90,7 @@ class Loss(Point):
 def loss(x: View, y: View, v: Array, u: Array) -> tuple[float, Array, Array]:
     """Eq. 20 per sample at any two unit directions, and the projection times."""
     t, s = both(project, (x.size, y.size), (x, y), (v, u))
-    return float(2 * (t.psi + s.psi + x.between(v, t.times, u, s.times)[0]).mean()), t.times, s.times
+    return 2 * float((t.psi + s.psi).mean() + x.between(v, t.times, u, s.times)[0]), t.times, s.times
 
 
 def finish(

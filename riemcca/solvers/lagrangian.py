@@ -1,149 +1,196 @@
-"""The augmented Lagrangian of Kim et al. (2014) and its derivatives."""
+"""The augmented Lagrangian of Kim et al. (2014), minimised over the scores for given directions.
+
+    L = -ρ / size + λ·c + ½ ν |c|²
+
+``ρ`` is the shrunk correlation of the free scores, and ``c`` holds the constraints of both views. The penalty
+makes ``L`` all but separable in the scores, so Newton's method eliminates them, and the trust regions work on
+two spheres however many samples there are.
+"""
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
+from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 
 from ..threads import both
-from .base import Array
-from .constraints import Constraints, Half
-from .moments import Moments
+from .base import Array, covariance
+from .constraints import Half, Projected, Side
+from .moments import derivatives
 from .trust_region import Point
 
 FIRST_PENALTY = 30.0
-
-
-def _forms(x: Half, y: Half) -> Callable[[Array], Array]:
-    """The covariance of the times, and each view's shrunk variance."""
-    n, cut = x.view.n_samples, x.lifted_size
-
-    def forms(lifted: Array) -> Array:
-        rows, t, u = np.zeros((3, len(lifted))), lifted[cut - n : cut], lifted[-n:]
-        rows[0, cut - n : cut], rows[0, -n:] = u - u.mean(), t - t.mean()
-        rows[0] *= x.scale * y.scale / n
-        rows[1, :cut], rows[2, cut:] = 2 * x.covariances(lifted[:cut]), 2 * y.covariances(lifted[cut:])
-        return rows
-
-    return forms
+# The constraints are evaluated afresh when the scores have drifted by this share of the directions' step.
+SLACK = 0.02
 
 
 def _correlation(moments: Any) -> Any:
     return moments[0] / (moments[1] * moments[2]) ** 0.5
 
 
-class Lagrangian(Point):
-    """``-ρ / size + λ·c + ½ ν |c|²`` for the shrunk correlation ``ρ``, with its Gauss-Newton Hessian."""
+def _moments(sides: list[Side], scores: list[Array]) -> Array:
+    variances = [side.half.white.variance(side.w, s) for side, s in zip(sides, scores, strict=True)]
+    return np.array([covariance(*scores), *variances])
 
-    def __init__(
-        self, sides: Sequence[Constraints], size: float, multipliers: list[Array], penalty: float
-    ) -> None:
-        self.sides, self.size, self.multipliers, self.penalty = sides, size, multipliers, penalty
-        self.halves = [side.half for side in sides]
-        self.x = np.concatenate([side.x for side in sides])
-        self.rho = Moments(
-            _correlation, _forms(*self.halves), np.concatenate([side.lifted for side in sides])
-        )
-        self.forces = [m + penalty * side.values for m, side in zip(multipliers, sides, strict=True)]
-        terms = zip(multipliers, self.forces, sides, strict=True)
-        self.cost = sum((m + force) @ side.values / 2 for m, force, side in terms) - self.rho.value / size
-        self.violation = float(np.sqrt(sum(side.values @ side.values for side in sides)))
+
+@dataclass(frozen=True)
+class Multipliers:
+    slopes: list[Array]
+    overlaps: list[Array]
+    penalty: float
+
+
+class Lagrangian(Point):
+    def __init__(self, sides: list[Side], size: float, multipliers: Multipliers, slack: float) -> None:
+        """Takes ``sides`` over, and moves their scores to the minimum."""
+        self.sides, self.size, self.multipliers = sides, size, multipliers
+        self.x = np.concatenate([side.a for side in sides])
+        flattest = [side.times.h.min() for side in sides]
+        for _ in range(12):
+            self._differentiate()
+            sides[:] = [
+                sides[k].shifted(step) for k, step in enumerate(self._each(self._newton_step, range(2)))
+            ]
+            if not slack < max(side.drift for side in sides) < 10:
+                break
+            unknowns = [(side.half, side.a, side.w, side.scores) for side in sides]
+            sides.clear()  # Frees the Jacobians before the next are made.
+            sides += _evaluated(unknowns)
+        self.flattest = min(*flattest, *(side.times.h.min() for side in sides))
+        self.cost = -_correlation(_moments(sides, [side.scores for side in sides])) / size
+        for k, side in enumerate(sides):
+            stiffness = multipliers.penalty / side.half.size
+            self.cost += multipliers.slopes[k] @ side.slopes + stiffness * (side.slopes @ side.slopes) / 2
+            self.cost += (multipliers.overlaps[k] + self._overlap_forces(k)) @ side.overlaps / 2
+        self.violation = max(max(side.violation, side.drift) for side in sides)
+        self._differentiate()
 
     @classmethod
-    def first(cls, halves: list[Half], size: float) -> Lagrangian:
-        """With the multipliers that make the start stationary in the times."""
-        sides = both(
-            Constraints, (halves[0].view.size, halves[1].view.size), halves, [h.start for h in halves]
+    def first(cls, halves: list[Half], start: list[Projected], size: float) -> Lagrangian:
+        """With the multipliers that make the start stationary in the scores."""
+        unknowns = zip(halves, start, strict=True)
+        sides = _evaluated([(half, p.a, p.w * p.deviation, p.scores * p.deviation) for half, p in unknowns])
+        first = (
+            derivatives(_correlation, _moments(sides, scores := [side.scores for side in sides]))[0] / size
         )
-        multipliers = [np.zeros_like(side.values) for side in sides]
-        bare = cls(sides, size, multipliers, 0.0)
-        for m, side, gradient in zip(multipliers, sides, bare._cut_lifted(bare.rho.gradient), strict=True):
-            m[: len(side.safe_h)] = gradient[side.dim :] / (size * side.safe_h)
-        # A weak link has large multipliers, and a penalty below their square would not hold the times.
-        return cls(sides, size, multipliers, FIRST_PENALTY * (1 + sum(m @ m for m in multipliers) / 2))
+        slopes = [_by_scores(sides[k].half, first, k, scores) / sides[k].times.h for k in range(2)]
+        # A weak link has large multipliers, and a penalty below their square would not hold the scores.
+        penalty = FIRST_PENALTY * (
+            1 + sum(m @ m * half.size for m, half in zip(slopes, halves, strict=True)) / 2
+        )
+        return cls(sides, size, Multipliers(slopes, [0 * side.overlaps for side in sides], penalty), 0.01)
 
-    def updated(self, penalty: float) -> Lagrangian:
-        """The next outer iteration's problem, at the same point."""
-        return Lagrangian(self.sides, self.size, self.forces, penalty)
-
-    def _cut(self, x: Array) -> tuple[Array, Array]:
-        return x[: len(self.sides[0].x)], x[len(self.sides[0].x) :]
-
-    def _cut_lifted(self, lifted: Array) -> tuple[Array, Array]:
-        return lifted[: self.halves[0].lifted_size], lifted[self.halves[0].lifted_size :]
-
-    def _each(self, function: Callable[..., Any], *arguments: Any, work: float = 0.1) -> list[Any]:
-        return both(function, (work * self.halves[0].view.size, work * self.halves[1].view.size), *arguments)
+    def updated(self, penalty: float, error: float) -> Lagrangian:
+        """The next outer iteration's problem at the same directions. This one is spent."""
+        forces = [self._slope_forces(k) for k in range(2)], [self._overlap_forces(k) for k in range(2)]
+        return Lagrangian(self.sides, self.size, Multipliers(*forces, penalty), error / 2)
 
     def move(self, x: Array) -> Lagrangian:
-        """Follows the constraints' bend by second-order corrections, which a large penalty would otherwise
-        punish in any long step (the Maratos effect)."""
-        harmless = 0.02 * abs(self.gradient @ (x - self.x)) + 1e-13
+        def unknowns(side: Side, a: Array) -> tuple[Half, Array, Array, Array]:
+            w = side.half.white.forward(a)
+            return side.half, a, w, side.scores + side.times.leave_for(w - side.w)
 
-        def half(here: Constraints, x: Array) -> Constraints:
-            split = here.half.split
-            shrinking = x[:split] @ here.x[:split]  # Of the direction, on its way back to the sphere.
-            x = np.concatenate([x[:split], shrinking * x[split:]])
-            there = Constraints(here.half, x)
-            expected = here.dot(there.lifted - shrinking * here.lifted) + shrinking * here.values
-            for _ in range(3):
-                excess = there.values - expected
-                if not harmless < self.penalty * (excess @ excess) < np.inf:
-                    break
-                x = there.corrected(excess)
-                del there
-                there = Constraints(here.half, x)
-            return there
+        sides = _evaluated(self._each(unknowns, self.sides, self._cut(x)))
+        moved = Lagrangian(sides, self.size, self.multipliers, max(SLACK * np.linalg.norm(x - self.x), 1e-10))
+        # Where h reaches 0 a projection splits in two, and past that c = 0 marks the farthest point.
+        if moved.flattest < min(0.01, self.flattest) or not moved.violation < 10:
+            moved.cost = np.inf
+        return moved
 
-        return Lagrangian(
-            self._each(half, self.sides, self._cut(x), work=1), self.size, self.multipliers, self.penalty
+    def _cut(self, x: Array) -> tuple[Array, Array]:
+        return x[: len(self.sides[0].a)], x[len(self.sides[0].a) :]
+
+    def _each(self, function: Callable[..., Any], *arguments: Any) -> list[Any]:
+        return both(
+            function, (self.sides[0].half.view.size / 10, self.sides[1].half.view.size / 10), *arguments
         )
+
+    def _differentiate(self) -> None:
+        first, second = derivatives(_correlation, _moments(self.sides, [side.scores for side in self.sides]))
+        self._first, self._second = -first / self.size, -second / self.size
+
+    def _slope_forces(self, k: int) -> Array:
+        side = self.sides[k]
+        return self.multipliers.slopes[k] + self.multipliers.penalty / side.half.size * side.slopes
+
+    def _overlap_forces(self, k: int) -> Array:
+        return self.multipliers.overlaps[k] + self.multipliers.penalty * self.sides[k].overlaps
+
+    def _smooth_gradient(self, k: int, w: Array, scores: list[Array], forces: Array) -> tuple[Array, Array]:
+        """In ``w`` and in the scores, of the correlation and of ``forces`` on the overlaps. It is linear."""
+        half = self.sides[k].half
+        by_scores = _by_scores(half, self._first, k, scores)
+        if len(forces):
+            by_scores += forces @ half.on_scores
+        return 2 * self._first[1 + k] * half.white.ridge * w + forces @ half.on_w, by_scores
+
+    def _newton_step(self, k: int) -> Array:
+        side, scores = self.sides[k], [side.scores for side in self.sides]
+        step = self._smooth_gradient(k, side.w, scores, self._overlap_forces(k))[1]
+        step += side.times.h * self._slope_forces(k)
+        give = side.half.size / (side.times.h**2 + 1 / self.multipliers.penalty)
+        step *= give
+        if len(rows := side.half.on_scores):  # Woodbury's identity.
+            step -= give * (np.linalg.solve(np.eye(len(rows)) + give * rows @ rows.T, rows @ step) @ rows)
+        return step / -self.multipliers.penalty
 
     @cached_property
     def objective(self) -> float:
-        """The shrunk correlation once a Newton step has brought each time back to its projection."""
-        lifted = [side.lifted.copy() for side in self.sides]
-        for point, side in zip(lifted, self.sides, strict=True):
-            point[side.dim :] -= side.values[: len(side.safe_h)] / side.safe_h
-        return Moments(_correlation, self.rho.forms, np.concatenate(lifted)).value
+        """The shrunk correlation once a Newton step has brought each score back to its projection."""
+        return float(
+            _correlation(_moments(self.sides, [s.scores - s.slopes / s.times.h for s in self.sides]))
+        )
 
     @cached_property
     def gradient(self) -> Array:  # type: ignore[override]
-        def half(side: Constraints, gradient: Array, force: Array) -> Array:
-            return side.half.lower(side.tdot(force) - gradient / self.size)
+        scores = [side.scores for side in self.sides]
 
-        return np.concatenate(self._each(half, self.sides, self._cut_lifted(self.rho.gradient), self.forces))
+        def half(k: int, side: Side) -> Array:
+            return side.pull_back(*self._smooth_gradient(k, side.w, scores, self._overlap_forces(k)))
+
+        return np.concatenate(self._each(half, range(2), self.sides))
 
     def hessian(self, d: Array) -> Array:
-        def half(side: Constraints, lifted: Array, product: Array) -> Array:
-            return side.half.lower(side.tdot(self.penalty * side.dot(lifted)) - product / self.size)
+        """As if the scores were linear in the directions, and held by an infinite penalty."""
 
-        lifted = self._each(Half.lift, self.halves, self._cut(d))
-        products = self._cut_lifted(self.rho.hessian(np.concatenate(lifted)))
-        return np.concatenate(self._each(half, self.sides, lifted, products))
+        def forward(side: Side, da: Array) -> tuple[Array, Array]:
+            dw = side.half.white.forward(da)
+            return dw, side.times.dot(dw)
 
-    def unmodelled(self, other: Lagrangian) -> Array:
-        """The constraints' curvature."""
+        (dv, dt), (du, ds) = self._each(forward, self.sides, self._cut(d))
+        x, y = self.sides
+        variances = [
+            2
+            * (
+                side.half.white.ridge * (side.w @ dw)
+                + side.half.weight * len(dt) * covariance(side.scores, change)
+            )
+            for side, dw, change in ((x, dv, dt), (y, du, ds))
+        ]
+        bend = self._second @ [covariance(dt, y.scores) + covariance(x.scores, ds), *variances]
 
-        def half(here: Constraints, there: Constraints, force: Array) -> Array:
-            return here.half.lower(there.tdot(force) - here.tdot(force))
+        def backward(k: int, side: Side, dw: Array, change: Array) -> Array:
+            forces = side.half.on_w @ dw + side.half.on_scores @ change
+            if len(forces):
+                forces = self.multipliers.penalty * np.linalg.solve(side.compliance(), forces)
+            by_w, by_scores = self._smooth_gradient(k, dw, [dt, ds], forces)
+            by_scores += _by_scores(side.half, bend, k, [x.scores, y.scores])
+            return side.pull_back(by_w + 2 * bend[1 + k] * side.half.white.ridge * side.w, by_scores)
 
-        return np.concatenate(self._each(half, self.sides, other.sides, self.forces))
+        return np.concatenate(self._each(backward, range(2), self.sides, (dv, du), (dt, ds)))
 
-    def precondition(self, r: Array, project: Callable[[Array], Array]) -> Array:
-        """Eliminate the times; what remains is close to the identity, since directions are whitened."""
 
-        def reduce(side: Constraints, part: Array) -> Array:
-            a, tau = part[: side.half.split], part[side.half.split :]
-            return np.concatenate([a - side.half.white.backward(side.onto_direction(tau / side.safe_h)), tau])
+def _by_scores(half: Half, slopes: Array, k: int, scores: list[Array]) -> Array:
+    """The gradient in view ``k``'s scores of ``slopes · moments``."""
+    gradient = slopes[0] / len(scores[0]) * scores[1 - k]
+    gradient += 2 * slopes[1 + k] * half.weight * scores[k]
+    gradient -= gradient.mean()
+    return gradient
 
-        def restore(side: Constraints, part: Array) -> Array:
-            a, tau = part[: side.half.split], part[side.half.split :]
-            drift = side.by_direction(side.half.white.forward(a))
-            return np.concatenate([a, (tau / ((1 + self.penalty) * side.safe_h) - drift) / side.safe_h])
 
-        reduced = project(np.concatenate(self._each(reduce, self.sides, self._cut(r))))
-        return np.concatenate(self._each(restore, self.sides, self._cut(reduced)))
+def _evaluated(unknowns: list[tuple[Half, Array, Array, Array]]) -> list[Side]:
+    sizes = unknowns[0][0].view.size, unknowns[1][0].view.size
+    return both(lambda values: Side.at(*values), sizes, unknowns)

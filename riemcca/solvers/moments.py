@@ -5,17 +5,21 @@ from functools import cached_property
 from typing import Any
 
 import autograd
-import autograd.numpy as anp
 import numpy as np
 
 from .base import Array
 
 
-class Moments:
-    """``function(q)`` at a point ``x``, for quadratic forms ``q[k] = ½ xᵀ A[k] x``.
+def derivatives(function: Callable[[Any], Any], moments: Array) -> tuple[Array, Array]:
+    """The gradient and Hessian of a function that broadcasts over columns of moments, by autograd."""
+    # With a copy of the moments in each column, one pass back gives the whole Hessian.
+    size = len(moments)
+    backward, first = autograd.make_vjp(autograd.elementwise_grad(function))(np.outer(moments, np.ones(size)))
+    return first[:, 0], backward(np.eye(size))
 
-    ``forms(d)`` stacks the products ``A[k] d``. autograd differentiates ``function``, which must broadcast.
-    """
+
+class Moments:
+    """``function(q)`` at ``x``, for quadratic forms ``q[k] = ½ xᵀ A[k] x``; ``forms(d)`` stacks each ``A[k] d``."""
 
     def __init__(self, function: Callable[[Any], Any], forms: Callable[[Array], Array], x: Array) -> None:
         self.function, self.forms, self.rows = function, forms, forms(x)
@@ -24,10 +28,7 @@ class Moments:
 
     @cached_property
     def _derivatives(self) -> tuple[Array, Array]:
-        # With a copy of the moments in each column, one pass back gives the whole Hessian.
-        size, slopes = len(self.moments), autograd.elementwise_grad(self.function)
-        backward, first = autograd.make_vjp(slopes)(anp.outer(self.moments, np.ones(size)))
-        return first[:, 0], backward(np.eye(size))
+        return derivatives(self.function, self.moments)
 
     @property
     def gradient(self) -> Array:

@@ -16,9 +16,9 @@ class _Residual(Point):
     """The mean squared distance to the geodesic, over ``size``. The model is flat: minus the times' power."""
 
     def __init__(self, view: View, x: Array, size: float, near: Times | None = None) -> None:
-        self.view, self.x, self.size, self.times = view, x, size, Times(view, x, near)
+        self.view, self.x, self.size, self.times = view, x, size, Times.projected(view, x, near)
         times, n = self.times, view.n_samples
-        self.cost = 2 * times.psi.mean() / size
+        self.cost = 2 * times.psi / size
         self.gradient = 2 * (times.pull - x * (x @ times.pull)) / (n * size)
         self.model = Moments(
             lambda q: -q[0] / q[1] / size, lambda d: np.array([times.tdot(times.dot(d)) / n, d]), x

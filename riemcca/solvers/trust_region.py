@@ -1,4 +1,4 @@
-"""Pymanopt's trust regions on a product of spheres and a flat space, held in one array.
+"""Pymanopt's trust regions on a product of spheres, held in one array.
 
 Problems give a cheap model of their Hessian. What the model leaves out is learnt from the steps taken, and
 measured by differences if that proves too slow.
@@ -37,13 +37,6 @@ class Point(ABC):
     def hessian(self, d: Array) -> Array:
         """The model's Hessian times ``d``."""
 
-    def unmodelled(self, other: Any) -> Array:
-        """The part of the gradient's change from here to ``other`` that the model's Hessian misses."""
-        return other.gradient - self.gradient - self.hessian(other.x - self.x)
-
-    def precondition(self, r: Array, project: Callable[[Array], Array]) -> Array:
-        return r
-
     @property
     def objective(self) -> float:
         """What the history shows."""
@@ -54,7 +47,7 @@ P = TypeVar("P", bound=Point)
 
 
 class Spheres(Manifold):
-    """Each slice is a unit vector, and other entries are free."""
+    """Each slice is a unit vector."""
 
     def __init__(self, size: int, spheres: list[slice]) -> None:
         super().__init__("Spheres", size - len(spheres))
@@ -124,8 +117,7 @@ class Descent(Generic[P]):
     def restart(self, point: P) -> None:
         self.point = point
         self._gradient = self.manifold.projection(point.x, point.gradient)
-        # The gradient's length in the preconditioner's norm, which is about the distance left to go.
-        self.error = float(np.sqrt(abs(self._gradient @ self._precondition(point.x, self._gradient))))
+        self.error = float(np.linalg.norm(self._gradient))
 
     @property
     def exhausted(self) -> bool:
@@ -153,7 +145,6 @@ class Descent(Generic[P]):
                 wrap(lambda x: self._cost(x)),
                 riemannian_gradient=wrap(lambda x: self._accept(x)),
                 riemannian_hessian=wrap(lambda x, d: self._hessian(x, d)),
-                preconditioner=self._precondition,
             )
             limits = {"maxinner": min(self.manifold.dim, 100), "mininner": 0, "Delta_bar": 1.0}
             with np.errstate(all="ignore"):  # A trial step that overflows is rejected.
@@ -164,12 +155,12 @@ class Descent(Generic[P]):
         if x is self.point.x:
             return self.point.cost
         self._trial = self.point.move(x)
-        x[:] = self._trial.x  # A problem may have a retraction of its own.
         return self._trial.cost if np.isfinite(self._trial.cost) else np.inf
 
     def _accept(self, x: Array) -> Array:
         if self._trial is not None:
-            secant = x - self.point.x, self.point.unmodelled(self._trial)
+            step = x - self.point.x
+            secant = step, self._trial.gradient - self.point.gradient - self._trial.hessian(step)
             self.restart(self._trial)
             self._trial = None
             self._learn(secant)
@@ -189,12 +180,10 @@ class Descent(Generic[P]):
 
     def _hessian(self, x: Array, d: Array) -> Array:
         if self.n_iter < PATIENCE or not d.any():
-            missing = self._correction(d)
+            product = self.point.hessian(d) + self._correction(d)
         else:
             size = 1e-5 / np.linalg.norm(d)
-            missing = self.point.unmodelled(self.point.move(self.manifold.retraction(x, size * d))) / size
-        product = self.point.hessian(d) + missing
+            product = (
+                self.point.move(self.manifold.retraction(x, size * d)).gradient - self.point.gradient
+            ) / size
         return self.manifold.euclidean_to_riemannian_hessian(x, self.point.gradient, product, d)
-
-    def _precondition(self, x: Array, r: Array) -> Array:
-        return self.point.precondition(r, lambda vector: self.manifold.projection(x, vector))
