@@ -49,13 +49,13 @@ def make_hand(
             The ball joints' names, then the hinges'.
         model : mujoco.MjModel
     """
+    n_samples, n_steps = count("n_samples", n_samples), count("n_steps", n_steps)
+    check_sizes(configuration_noise=configuration_noise, action_noise=action_noise)
     try:
         import mujoco
         from mujoco.rollout import rollout
     except ImportError as error:
         raise ImportError("make_hand needs mujoco. Install it with: pip install 'riemcca[hand]'") from error
-    n_samples, n_steps = count("n_samples", n_samples), count("n_steps", n_steps)
-    check_sizes(configuration_noise=configuration_noise, action_noise=action_noise)
     rng, model = generator(random_state), mujoco.MjModel.from_xml_path(str(MODEL))
 
     balls = Rotation.from_rotvec(rng.normal(0, configuration_noise**0.5, (n_samples * 5, 3))).as_matrix()

@@ -20,7 +20,7 @@
   </default>
 
   <worldbody>
-    <camera name="front" pos="-0.2 -0.26 0.11" xyaxes="0.8 -0.6 0 0.12 0.16 1" fovy="42"/>
+    <camera name="front" pos="-0.225 -0.265 0.11" xyaxes="0.8 -0.6 0 0.12 0.16 1" fovy="42"/>
     <geom name="palm" type="box" size="0.044 0.01 0.044" rgba="0.5 0.58 0.72 1"/>
     <geom name="wrist" fromto="0 0 -0.075 0 0 -0.05" size="0.022" rgba="0.5 0.58 0.72 1"/>
     <body pos="-0.046 0 -0.02" euler="0 -50 40">
