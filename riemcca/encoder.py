@@ -58,8 +58,8 @@ class Encoder:
             return array
         return np.where(np.isnan(array), self.medians.reshape(array.shape[1:]), array)
 
-    def view(self, data: Any, array: Array, design: Array | None = None) -> View:
-        """New samples, from the training mean and less the confounds' effect."""
+    def aligned(self, data: Any, array: Array) -> Array:
+        """``array`` with its columns in the training order and its gaps filled."""
         name, columns = self.chart.name, _columns(data)
         if columns and self.columns and columns != self.columns:
             if sorted(columns) != sorted(self.columns):
@@ -67,7 +67,11 @@ class Encoder:
                     f"{name} has the columns {columns}, but the model was fitted to {self.columns}."
                 )
             array = array[:, [columns.index(column) for column in self.columns]]
-        view = self.chart.view(self._filled(array), self.exact, self.columns)
+        return self._filled(array)
+
+    def view(self, data: Any, array: Array, design: Array | None = None) -> View:
+        """New samples, from the training mean and less the confounds' effect."""
+        view = self.chart.view(self.aligned(data, array), self.exact, self.columns)
         return view if design is None or self.slopes is None else view.minus(self.slopes, design)
 
     def points(self, coordinates: Array, design: Array | None = None) -> Any:
