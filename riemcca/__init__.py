@@ -7,11 +7,17 @@ __version__ = "0.1.0"
 
 if TYPE_CHECKING:
     from .estimator import RiemannianCCA as RiemannianCCA
+    from .geodesics import PrincipalGeodesicAnalysis as PrincipalGeodesicAnalysis
     from .geometry.bridge import pose_space as pose_space
     from .geometry.definite import regularize as regularize
     from .geometry.products import combine as combine
     from .geometry.products import split as split
-    from .geodesics import PrincipalGeodesicAnalysis as PrincipalGeodesicAnalysis
+    from .inference.comparison import compare as compare
+    from .inference.intervals import bootstrap as bootstrap
+    from .inference.lags import lagged as lagged
+    from .inference.loadings import loadings as loadings
+    from .inference.permutation import permutation_test as permutation_test
+    from .inference.validation import held_out as held_out
     from .storage import load as load
 
 # Names load on first use, so that the command line starts at once.
@@ -23,6 +29,12 @@ _HOMES = {
     "regularize": "geometry.definite",
     "pose_space": "geometry.bridge",
     "load": "storage",
+    "compare": "inference.comparison",
+    "bootstrap": "inference.intervals",
+    "lagged": "inference.lags",
+    "loadings": "inference.loadings",
+    "permutation_test": "inference.permutation",
+    "held_out": "inference.validation",
 }
 _MODULES = ("datasets", "io", "plotting")
 __all__ = [*_HOMES]

@@ -1,0 +1,1 @@
+"""Permutation tests, the bootstrap, loadings and cross-validated comparison."""

@@ -1,0 +1,215 @@
+"""Testing each pair in turn, after Winkler, Renaud, Smith and Nichols (2020)."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from ..estimator import RiemannianCCA
+from ..solvers.methods import METHODS
+from ..solvers.problem import Prepared, Problem
+from .loadings import Loadings, loadings_of
+from .measures import Measures
+from .refit import Fit, converged, directions_of, normalised
+from .runs import Progress, batched, progress, running, seed_of
+from .samples import Array
+from .shuffles import Scheme, Shifts, scheme_of
+from .stages import Stage, stages
+from .statistics import Linear, Outcome, Refitted, Shifted, Statistic, is_linear
+
+# An objective's error is the square of its gradient's, so refits can stop early.
+REFIT_TOLERANCE = 1e-4
+# Statistics this close, relative to their size, are a tie, which counts against the link.
+TIE = 1e-11
+# Numbers of permuted scores that are kept before the measures are read to correlate with them.
+KEPT_SCORES = 2**21
+
+
+@dataclass(frozen=True, repr=False)
+class PermutationTest:
+    """The result of `permutation_test`.
+
+    Attributes
+    ----------
+    p_values : ndarray of shape (n_components,)
+        For "there is no link beyond the earlier pairs", with the family-wise error controlled over the pairs.
+    correlations : ndarray of shape (n_components,)
+        On the training samples, so inflated: report `held_out`'s.
+    observed, null : ndarray of shape (n_components,) and (n_permutations, n_components)
+        The statistic, whose name is ``statistic``. Larger is stronger.
+    n_unconverged : int
+        Fits that stopped early. Their statistics are used as they are.
+    loadings : Loadings or None
+        With corrected p-values, if they were asked for.
+    """
+
+    p_values: Array
+    correlations: Array
+    observed: Array
+    null: Array
+    statistic: str
+    scheme: str
+    n_unconverged: int
+    loadings: Loadings | None
+
+    def to_frame(self) -> pd.DataFrame:
+        columns = {
+            "train_correlation": self.correlations,
+            "statistic": self.observed,
+            "p_value": self.p_values,
+        }
+        return pd.DataFrame(columns, pd.RangeIndex(1, len(self.p_values) + 1, name="pair"))
+
+    def __repr__(self) -> str:
+        stopped = f"; {self.n_unconverged} fits did not converge" * bool(self.n_unconverged)
+        table = self.to_frame().reset_index().to_string(index=False, float_format="{:.4g}".format)
+        return f"Test of the {self.statistic} against {len(self.null):,} {self.scheme}{stopped}\n{table}"
+
+
+@dataclass(frozen=True)
+class _Verdict:
+    p_value: float
+    observed: float
+    null: Array
+    statistic: str
+    n_unconverged: int
+    term_p_values: list[Array]  # For each view that has measures.
+
+
+def _p_values(observed: Any, null: Array, scheme: Scheme) -> Array:
+    at_least = 1 + len(null) - np.searchsorted(np.sort(null), observed - TIE * np.abs(observed))
+    return np.minimum(1, at_least / (1 + (scheme.reach if isinstance(scheme, Shifts) else len(null))))
+
+
+def _partners(outcomes: list[Outcome], side: int) -> Array:
+    return normalised(np.vstack([outcome.partners[side] for outcome in outcomes if outcome.partners]).T)
+
+
+def _judge(
+    statistic: Statistic, scheme: Scheme, nuisance: Array, measures: list[Measures], bar: Progress
+) -> _Verdict:
+    n, scores = len(nuisance), bool(measures)
+    first = statistic((scheme.middle if isinstance(scheme, Shifts) else np.arange(n))[None], scores)
+    values, n_unconverged = [], int(first.n_unconverged)
+    maxima: list[list[Array]] = [[] for _ in measures]
+    for repeats in batched(range(scheme.count), statistic.batch * (1 + KEPT_SCORES // (n * statistic.batch))):
+        batches = batched(repeats, statistic.batch)
+        outcomes = bar.map(lambda batch: statistic(scheme.orders(batch), scores), batches, statistic.work)
+        values += [outcome.values for outcome in outcomes]
+        n_unconverged += sum(outcome.n_unconverged for outcome in outcomes)
+        for side, view in enumerate(measures):
+            partners, largest = _partners(outcomes, side).T, np.zeros(len(repeats))
+            for chunk in view.chunks(nuisance, len(repeats)):
+                np.maximum(largest, np.abs(partners @ chunk).max(axis=1), out=largest)
+            maxima[side].append(largest)
+    observed, null = float(first.values[0]), np.concatenate(values)
+    terms = [
+        _p_values(np.abs(view.correlations(_partners([first], k), nuisance)[0]), np.hstack(maxima[k]), scheme)
+        for k, view in enumerate(measures)
+    ]
+    p_value = float(_p_values(observed, null, scheme))
+    return _Verdict(p_value, observed, null, statistic.name, n_unconverged, terms)
+
+
+def _statistic(problem: Problem, stage: Stage, scheme: Scheme, prepared: Prepared | None) -> Statistic:
+    if isinstance(scheme, Shifts):
+        return Shifted(problem, stage.views, scheme.middle)
+    kind = Linear if is_linear(problem, stage.views) else Refitted
+    return kind(problem, prepared or problem.prepare(*stage.views), stage.nuisance)
+
+
+def _single_pass(fit: Fit) -> Fit:
+    """The dense linear fit nearest to this one. ICCA's objective is a covariance, as is that of PLS."""
+    problem = fit.centred.problem
+    if problem.method.distances:
+        problem = replace(problem, shrinkage=(1.0, 1.0), tables=(False, False))
+    problem = replace(problem, method=METHODS["log_euclidean"], sparsity=(0, 0))
+    prepared = problem.prepare(*fit.centred.views)
+    return Fit("log_euclidean", replace(fit.centred, problem=problem), prepared, problem.solve(prepared))
+
+
+def permutation_test(
+    model: RiemannianCCA,
+    X: Any,
+    Y: Any,
+    n_permutations: int = 999,
+    confounds: Any = None,
+    groups: Any = None,
+    blocks: Any = None,
+    permutations: Any = None,
+    max_shift: int | None = None,
+    random_state: Any = None,
+    *,
+    loadings: bool = False,
+    fast: bool = False,
+    n_jobs: int | None = None,
+    verbose: bool | None = None,
+) -> PermutationTest:
+    """Test whether each of a model's pairs is more than chance. Only the model's parameters are used.
+
+    Parameters
+    ----------
+    confounds : array or DataFrame, optional
+        As in `RiemannianCCA.fit`.
+    groups : array of shape (n_samples,), optional
+        Families, or the subjects of repeated scans. Groups of equal size swap, and each is shuffled.
+    blocks : array of shape (n_samples,), optional
+        Such as sites. No sample leaves its block.
+    permutations : array of shape (n_permutations, n_samples), optional
+        Ready-made orders, instead of random ones. PALM's layout, in columns and from 1, works too.
+    max_shift : int, optional
+        For time series, instead of permuting: slide Y by up to this many samples each way, at least 19.
+    loadings : bool
+        Also give each loading on the other view's score a p-value, corrected over its view.
+    fast : bool
+        Test the dense single pass in place of an exact or sparse fit, which is refitted for each permutation.
+    random_state, n_jobs, verbose
+        By default the model's.
+    """
+    with running(model, n_jobs):
+        fit, seed = Fit.of(model, X, Y, confounds), seed_of(model, random_state)
+        scheme = scheme_of(fit.n_samples, n_permutations, seed, groups, blocks, permutations, max_shift)
+        tested = _single_pass(fit) if fast else fit
+        problem, views, shrinkage = tested.centred.problem, fit.centred.views, tested.prepared.shrinkage
+        problem = replace(problem, n_components=1, shrinkage=shrinkage, tol=max(problem.tol, REFIT_TOLERANCE))
+        measures = list(map(Measures, fit.centred.encoders, (X, Y))) if loadings else []
+        canonical, (v, u) = is_linear(problem, views) and not any(shrinkage), directions_of(tested.pairs)
+        n_stages = len(fit.pairs) if canonical else 2 * len(fit.pairs) - 1
+        with progress(model, verbose, n_stages * scheme.count, "Permuting") as bar:
+            verdicts = [
+                [
+                    _judge(
+                        _statistic(problem, stage, scheme, None if k else tested.prepared),
+                        scheme,
+                        stage.nuisance,
+                        measures,
+                        bar,
+                    )
+                    for stage in stages(views, fit.centred.matrix, (v[:, :k], u[:, :k]), canonical)
+                ]
+                for k in range(len(fit.pairs))
+            ]
+        weakest = [max(pair, key=lambda verdict: verdict.p_value) for pair in verdicts]
+        p_values = np.maximum.accumulate([verdict.p_value for verdict in weakest])
+        return PermutationTest(
+            p_values,
+            fit.correlations,
+            np.array([verdict.observed for verdict in weakest]),
+            np.column_stack([verdict.null for verdict in weakest]),
+            weakest[0].statistic,
+            "shifts" if isinstance(scheme, Shifts) else "permutations",
+            sum(verdict.n_unconverged for pair in verdicts for verdict in pair) + (not converged(fit.pairs)),
+            _with_p_values(loadings_of(fit, X, Y), verdicts, p_values) if loadings else None,
+        )
+
+
+def _with_p_values(plain: Loadings, verdicts: list[list[_Verdict]], p_values: Array) -> Loadings:
+    """A later pair's terms count only if the pair does, which controls the error over the pairs too."""
+    floors, sides = np.append(0, p_values[1:])[:, None], []
+    for k, side in enumerate((plain.x, plain.y)):
+        terms = [np.max([verdict.term_p_values[k] for verdict in pair], axis=0) for pair in verdicts]
+        sides.append(replace(side, p_values=np.maximum(terms, floors)))
+    return Loadings(*sides)

@@ -1,0 +1,80 @@
+"""Refitting to some of the samples, from the means and the principal axes of all."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from ..geometry.view import View
+from ..solvers.base import Array, unit
+from .refit import Both, Fit, converged, directions_of, match, normalised, scores_of
+from .statistics import is_linear, refit_work
+
+
+@dataclass(frozen=True)
+class Resample:
+    """``directions`` and ``scores``, which are of every sample, are in the refit's own order.
+
+    Taking columns ``order`` and multiplying by ``signs`` matches them to the fit of all samples.
+    """
+
+    directions: Both
+    scores: Both
+    order: Array
+    signs: Array
+    converged: bool
+    n_unseen: int
+
+
+class Resampler:
+    """A dense linear fit lies in the span of its samples, so a wide view's principal scores stand in for it."""
+
+    def __init__(self, fit: Fit) -> None:
+        problem, prepared = fit.centred.problem, fit.prepared
+        self.fit, self.views, self.sides = fit, list(fit.centred.views), (prepared.x, prepared.y)
+        shrinkage, tables, linear = (
+            list(prepared.shrinkage),
+            list(problem.tables),
+            is_linear(problem, fit.centred.views),
+        )
+        self.reduced = [linear and side.basis is not None for side in self.sides]
+        for k in np.flatnonzero(self.reduced):
+            side, alpha = self.sides[k], shrinkage[k]
+            self.views[k], tables[k] = View.of_table(side.scores(), side.view.lost), False
+            # The same ridge, against a mean variance that is now spread over fewer coordinates.
+            ridge = alpha * side.mean_variance / side.variances.mean()
+            shrinkage[k] = ridge / (1 - alpha + ridge)
+        self.problem = replace(problem, shrinkage=(shrinkage[0], shrinkage[1]), tables=(tables[0], tables[1]))
+        self.work = refit_work(*self.views)
+
+    def _adjusted(self, rows: Array) -> tuple[list[View], int]:
+        """All samples, less the confounds' effect as ``rows`` alone show it, and how many have a new level."""
+        if (design := self.fit.centred.matrix) is None or not design.size:
+            return self.views, 0
+        design = design - design[rows].mean(axis=0)
+        inverse = np.linalg.pinv(design[rows], rtol=1e-7)
+        unseen = np.abs(design - design @ (inverse @ design[rows])).max(axis=1) > 1e-7
+        weights = np.zeros_like(design)
+        np.add.at(weights, rows, inverse.T)
+        return [view.minus(view.tdot(weights), design) for view in self.views], int(unseen.sum())
+
+    def _whole(self, side: int, directions: Array) -> Array:
+        if not self.reduced[side]:
+            return directions
+        weights, scale = self.sides[side].weights(directions), self.fit.prepared.scales[side]
+        return unit(weights if scale is None else weights * scale[:, None])
+
+    def __call__(self, rows: Array) -> Resample | None:
+        """None if these rows have no answer, as when a rare column is constant in them."""
+        (x, y), n_unseen = self._adjusted(rows)
+        try:
+            pairs = self.problem.solve(self.problem.prepare(x.rows(rows), y.rows(rows)))
+        except ValueError:
+            return None
+        (v, u), score = directions_of(pairs), self.problem.method.scores
+        scores = normalised(score(x, v)), normalised(score(y, u))
+        order, signs = match(scores_of(self.fit.pairs), scores)
+        return Resample(
+            (self._whole(0, v), self._whole(1, u)), scores, order, signs, converged(pairs), n_unseen
+        )
