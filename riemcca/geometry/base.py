@@ -13,6 +13,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 Array = np.ndarray
+Measure = Callable[[Array, Array], tuple[Array, Array, Callable[[Array], Array]]]
 
 # Departures from symmetry, orthogonality or unit length up to this relative size are repaired.
 REPAIRABLE = 1e-3
@@ -145,7 +146,7 @@ class Geometry(ABC):
 
 def newton_mean(
     frame: Array,
-    measure: Callable[[Array, Array], tuple[Array, Array, Callable[[Array], Array]]],
+    measure: Measure,
     move: Callable[[Array, Array], Array],
     rounding: float = 0.0,
 ) -> Array:

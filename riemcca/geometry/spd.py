@@ -11,13 +11,25 @@ import numpy as np
 from ..kernels import spd as kernels
 from ..kernels.lanes import WIDTH
 from ..kernels.sweep import frozen, sweep
-from .base import Array, Geometry, Need, Primitive, empty_jacobian, newton_mean, solve_packed
+from .base import (
+    MEAN_TOLERANCE,
+    Array,
+    Geometry,
+    Measure,
+    Need,
+    Primitive,
+    empty_jacobian,
+    newton_mean,
+    solve_packed,
+)
 from .definite import check_definite, rounding
 from .symmetric import LARGEST_IN_LANES, apply, compose, eigh, to_coordinates, to_matrices
 
 # Up to this size the mean's Hessian is formed; past it, conjugate gradients are cheaper.
 LARGEST_DENSE_HESSIAN = 5
-_NOTHING_KEPT = np.empty((0,) * 6)
+# Logarithms follow a step this short linearly, to within the mean's tolerance.
+LINEAR_STEP = 5e-5
+_NOTHING_KEPT, _NO_POINTS = np.empty((0,) * 6), np.empty((0, 0, 0))
 
 
 class SPD(Geometry):
@@ -67,42 +79,48 @@ class SPD(Geometry):
         return apply(np.exp, to_matrices(-0.5 * step)) @ frame
 
     def centre(self, points: Array, hint: Any) -> tuple[Array, Array]:
-        (n_factors, d, n_samples), n = points.shape, self.n
-        z, dense, width = np.empty_like(points), n <= LARGEST_DENSE_HESSIAN, 1 if self.alone else WIDTH
-        kept = _NOTHING_KEPT if dense else np.empty((n_factors, -(-n_samples // width), 2, n, n, width))
-
-        def measure(frame: Array, active: Array) -> tuple[Array, Array, Callable[[Array], Array]]:
-            n_sums = 1 + d + dense * d * (d + 1) // 2
-            sums = (
-                self._sweep(kernels.log, z.shape, (0, n_sums), points, frame, active, z, kept)[1] / n_samples
-            )
-            gradient, excess = sums[:, 1 : 1 + d], sums[:, 1 + d :]
-            if dense:
-                return sums[:, 0], gradient, lambda some: solve_packed(excess[some], gradient[some])
-            return (
-                sums[:, 0],
-                gradient,
-                lambda some: self._conjugate_gradients(kept, gradient, some, n_samples),
-            )
-
+        z = np.empty_like(points)
+        measure = (self._dense if self.n <= LARGEST_DENSE_HESSIAN else self._matrix_free)(points, z)
         return newton_mean(self._start(hint), measure, self._move, rounding=1e-3), z
 
-    def _conjugate_gradients(self, kept: Array, gradient: Array, some: Array, n_samples: int) -> Array:
-        step, residual, heading = np.zeros_like(gradient), gradient.copy(), gradient.copy()
-        size = np.vecdot(residual, residual)
-        # Newton's own error is some hundredths of the squared gradient, so there is no use in going lower.
-        goal = np.maximum(np.minimum(1e-4 * size, 1e-4 * size**2), 1e-19)
-        for _ in range(self.dim):
-            if not (active := some & (size > goal)).any():
-                break
-            arguments = (len(some), n_samples), (0, self.dim), kept, active, to_matrices(heading)
-            product = self._sweep(kernels.hessian_product, *arguments)[1][active] / n_samples
-            length = (size[active] / np.vecdot(heading[active], product))[:, None]
-            step[active] += length * heading[active]
-            residual[active] -= length * product
-            size, last = np.vecdot(residual, residual), size
-            heading[active] = residual[active] + (size[active] / last[active])[:, None] * heading[active]
-        return step[some]
+    def _dense(self, points: Array, z: Array) -> Measure:
+        d = self.dim
+
+        def measure(frame: Array, active: Array) -> tuple[Array, Array, Callable[[Array], Array]]:
+            arguments = points, frame, active, z, _NOTHING_KEPT
+            sums = (
+                self._sweep(kernels.log, z.shape, (0, 1 + d + d * (d + 1) // 2), *arguments)[1] / z.shape[2]
+            )
+            gradient, excess = sums[:, 1 : 1 + d], sums[:, 1 + d :]
+            return sums[:, 0], gradient, lambda some: solve_packed(excess[some], gradient[some])
+
+        return measure
+
+    def _matrix_free(self, points: Array, z: Array) -> Measure:
+        """Keeps the eigenvectors, which give products with the Hessian, and the effect of a last small step."""
+        (n_factors, d, n_samples), width = z.shape, 1 if self.alone else WIDTH
+        kept = np.empty((n_factors, -(-n_samples // width), 2, self.n, self.n, width))
+        steps, sums = np.ones((n_factors, d)), np.zeros((n_factors, 1 + d))
+
+        def product(step: Array, active: Array, lowered: Array = _NO_POINTS) -> Array:
+            arguments = kept, active, to_matrices(step), lowered
+            return self._sweep(kernels.hessian_product, z.shape, (0, d), *arguments)[1] / n_samples
+
+        def newton(some: Array) -> Array:
+            steps[some] = _conjugate_gradients(product, sums[:, 1:], some)[some]
+            return steps[some]
+
+        def measure(frame: Array, active: Array) -> tuple[Array, Array, Callable[[Array], Array]]:
+            small = active & (np.vecdot(steps, steps) < LINEAR_STEP**2)
+            if small.any():
+                sums[:, 1:] -= product(steps, small, z)
+            if (large := active & ~small).any():
+                fresh = self._sweep(kernels.log, z.shape, (0, 1 + d), points, frame, large, z, kept)[1]
+                sums[large] = fresh[large] / n_samples
+            steps[:] = 1
+            return sums[:, 0], sums[:, 1:], newton
+
+        return measure
 
     def log(self, points: Array, frame: Array) -> Array:
         z, everywhere = np.empty_like(points), np.ones(len(points), bool)
@@ -141,7 +159,7 @@ class SPD(Geometry):
         return points, origin
 
     def along(self, frame: Array, w: Array, times: Array) -> Array:
-        return self.deflate(np.empty((0, 0, 0)), frame, w, -times)
+        return self.deflate(_NO_POINTS, frame, w, -times)
 
     def primitive(
         self, points: Array, frame: Array, w: Array, times: Array, weights: Array, need: Need
@@ -152,3 +170,23 @@ class SPD(Geometry):
         return Primitive(
             scalars, to_coordinates(axes @ to_matrices(pull) @ axes.mT.copy()) if need else pull, jacobian
         )
+
+
+def _conjugate_gradients(product: Callable[[Array, Array], Array], gradient: Array, some: Array) -> Array:
+    """Newton's steps for the factors that ``some`` marks."""
+    step, residual, heading = np.zeros_like(gradient), gradient.copy(), gradient.copy()
+    size = np.vecdot(residual, residual)
+    # Enough that the next step is linear, or that the mean is found; Newton's own error allows no more.
+    goal = np.where(
+        size > LINEAR_STEP**2, np.clip(1e-3 * size**2, LINEAR_STEP**2 / 4, 1e-3 * size), MEAN_TOLERANCE**2 / 2
+    )
+    for _ in range(gradient.shape[1]):
+        if not (active := some & (size > goal)).any():
+            break
+        pushed = product(heading, active)[active]
+        length = (size[active] / np.vecdot(heading[active], pushed))[:, None]
+        step[active] += length * heading[active]
+        residual[active] -= length * pushed
+        size, last = np.vecdot(residual, residual), size
+        heading[active] = residual[active] + (size[active] / last[active])[:, None] * heading[active]
+    return step

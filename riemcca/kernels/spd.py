@@ -132,9 +132,12 @@ def _add_hessian(hessian: Array, plane: Array, values: Array, logs: Array, u: Ar
 
 @kernel
 def hessian_product(
-    span: Span, _: Array, sums: Array, alone: bool | None, kept: Array, active: Array, step: Array
+    span: Span, _: Array, sums: Array, alone: bool | None, kept: Array, active: Array, step: Array, z: Array
 ) -> None:
-    """Sums: the Hessian of ½d² times the symmetric matrix ``step``."""
+    """Sums: the Hessian of ½d² times the symmetric matrix ``step``.
+
+    Each sample's share is taken off ``z``, unless that is empty.
+    """
     like, n = blank(alone), step.shape[1]
     x, vectors, spare = scratch(like, (n, n)), scratch(like, (n, n)), scratch(like, (n, n))
     for f in range(span[0], span[1]):
@@ -150,6 +153,12 @@ def hessian_product(
                     x[p, q] *= read(like, kept, (f, tile, 1, p, q, 0), count)
             congruence(vectors.T, x, spare)
             accumulate(x, sums, f, 0, count)
+            if z.size:
+                load(spare, z, f, i, count)
+                for p in range(n):
+                    for q in range(p + 1):
+                        spare[p, q] -= x[p, q]
+                store(spare, z, f, i, count)
 
 
 @kernel
