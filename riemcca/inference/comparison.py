@@ -97,19 +97,21 @@ def compare(
     cv, confounds, groups, gap
         As in `held_out`.
     lag : int, optional
-        Says that Y is X this many steps on, which adds the row "no_motion" and sets the default ``gap``. Pairs
-        from `lagged` are recognised without it, unless their recordings are hardly longer than twice the lag.
+        Says that Y is X this many steps on, which adds the row "no_motion" and sets the default ``gap``.
+        Pairs from `lagged` are recognised without it, unless their recordings are hardly longer than twice
+        the lag.
     **params
         Of `RiemannianCCA`. ``n_components`` may be a list, which adds a level to the index.
 
     Returns
     -------
     DataFrame
-        A row for each method, of means over the folds, each with its standard deviation in a column ``*_std``.
-        Correlations are means over the pairs. ``test_error`` is the squared geodesic error of `predict` over that
-        of the mean, both with the confounds' effect. The objectives, on the training samples, and the angles to
-        the first method's directions, in degrees, are the first pair's. ``n_unconverged`` counts folds, and
-        ``n_unseen`` test samples with a new level of a confound. "no_motion" has a ``test_error`` only.
+        A row for each method, of means over the folds, each with its standard deviation in a column
+        ``*_std``. Correlations are means over the pairs. ``test_error`` is the squared geodesic error of
+        `predict` over that of the mean, both with the confounds' effect. The objectives, on the training
+        samples, and the angles to the first method's directions, in degrees, are the first pair's.
+        ``n_unconverged`` counts folds, and ``n_unseen`` test samples with a new level of a confound.
+        "no_motion" has a ``test_error`` only.
     """
     counts = params.pop("n_components", 1)
     if unknown := sorted(set(params) - (set(RiemannianCCA().get_params()) - {"method"})):

@@ -30,10 +30,12 @@ def _splits(cv: Any, n: int, groups: Array | None, shuffle: bool, seed: int) -> 
 
 
 def folds(cv: Any, n: int, groups: Any, gap: int | None, seed: int) -> list[Both]:
-    """Training and test rows. With a ``gap``, folds are unshuffled, and rows that near a test row are unused."""
+    """Training and test rows. With a ``gap``, folds are unshuffled, and rows that near a test row are "
+    "unused."""
     if gap is not None and (not isinstance(gap, Integral) or gap < 0):
         raise ValueError(f"gap must be None or a whole number of samples from 0, not {gap!r}.")
-    rows, found = np.arange(n), []
+    rows = np.arange(n)
+    found: list[Both] = []
     for train, test in _splits(
         cv, n, None if groups is None else codes(groups, "groups", n), gap is None, seed
     ):
@@ -41,8 +43,8 @@ def folds(cv: Any, n: int, groups: Any, gap: int | None, seed: int) -> list[Both
         train = train[~maximum_filter1d(np.isin(rows, test), 2 * (gap or 0) + 1, mode="constant")[train]]
         if min(len(train), len(test)) < 3:
             raise ValueError(
-                f"Fold {len(found) + 1} trains on {len(train)} samples and tests on {len(test)}, but a correlation "
-                "needs at least 3. Use fewer folds, or a smaller gap."
+                f"Fold {len(found) + 1} trains on {len(train)} samples and tests on {len(test)}, but a "
+                "correlation needs at least 3. Use fewer folds, or a smaller gap."
             )
         found.append((train, test))
     if not found:

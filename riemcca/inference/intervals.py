@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from numbers import Real
 from typing import Any
@@ -11,32 +12,47 @@ import pandas as pd
 
 from .. import parameters
 from ..estimator import RiemannianCCA
-from ..solvers.base import correlation, unit
+from ..solvers.base import correlation
 from .loadings import ViewLoadings, factor_weights, loadings_of, long_frame, stacked
 from .measures import Measures, Terms
-from .refit import Fit, span
-from .resamples import Resample, Resampler
+from .refit import Fit, directions_of, span
+from .resamples import Resampler
 from .runs import batched, progress, running, seed_of
 from .samples import Array, codes
 
 # Resamples for each split into halves.
 SPLIT_EVERY = 10
 FEWEST_UNITS = 8
+# A pair whose resampled weights have a lower mean cosine with its own is too loosely determined for its
+# bounds to cover at their rate: see benchmarks/inference_coverage.py.
+STABLE = 0.9
 
 
 @dataclass(frozen=True, repr=False)
 class Range:
-    """Bounds around an ``estimate``. Unless ``is_interval``, they show how much it moves and no more: that
-    they exclude 0 is then no evidence."""
+    """Bounds around an ``estimate``, with pairs along the first axis.
+
+    Where ``is_interval`` is False for a pair, they show how much it moves and no more: that they exclude 0 is
+    then no evidence.
+    """
 
     estimate: Array
     low: Array
     high: Array
-    is_interval: bool
+    is_interval: Array
+
+    @classmethod
+    def around(cls, estimate: Array, radius: Array, is_interval: Array, lowest: Any = -1) -> Range:
+        """Noise pulls the estimate towards 0 and the resamples further still, which percentiles would add "
+        "up."""
+        return cls(
+            estimate, np.maximum(estimate - radius, lowest), np.minimum(estimate + radius, 1), is_interval
+        )
 
     @property
-    def kind(self) -> str:
-        return "confidence interval" if self.is_interval else "stability range"
+    def kinds(self) -> list[str]:
+        """What to call each pair's bounds."""
+        return ["confidence interval" if holds else "stability range" for holds in self.is_interval]
 
     def columns(self, name: str, index: Any = slice(None)) -> dict[str, Array]:
         bounds = {name: self.estimate, f"{name}_low": self.low, f"{name}_high": self.high}
@@ -44,15 +60,16 @@ class Range:
 
     def __repr__(self) -> str:
         with np.printoptions(precision=3, suppress=True, threshold=40):
-            return f"Range({self.kind}\nestimate={self.estimate}\nlow={self.low}\nhigh={self.high})"
+            return f"Range({self.kinds}\nestimate={self.estimate}\nlow={self.low}\nhigh={self.high})"
 
 
 @dataclass(frozen=True, repr=False)
 class ViewBootstrap:
     """``weights``, ``own`` and ``cross`` are shaped as in `ViewLoadings`.
 
-    ``split_half`` is, for each pair, the mean absolute cosine between the weights of two halves of the samples,
-    or None if halves are too small to fit. ``selected`` is the share of resamples that gave a factor any weight.
+    ``split_half`` is, for each pair, the mean absolute cosine between the weights of two halves of the
+    samples, or None if halves are too small to fit. ``selected`` is the share of resamples that gave a factor
+    any weight.
     """
 
     terms: Terms
@@ -66,10 +83,13 @@ class ViewBootstrap:
         """A row for each pair and term."""
         weights = self.weights.columns("weight", self.terms.factor)
         frame = long_frame(self.terms, weights | self.own.columns("own") | self.cross.columns("cross"))
-        return frame.assign(weight_bounds=self.weights.kind, loading_bounds=self.own.kind)
+        weight_kinds, kinds = (np.repeat(r.kinds, len(self.terms.factor)) for r in (self.weights, self.own))
+        return frame.assign(weight_bounds=weight_kinds, loading_bounds=kinds)
 
     def __repr__(self) -> str:
-        return f"weights have {self.weights.kind}s, and loadings have {self.own.kind}s"
+        return (
+            f"by pair, weights have a {', '.join(self.weights.kinds)}; loadings a {', '.join(self.own.kinds)}"
+        )
 
 
 @dataclass(frozen=True, repr=False)
@@ -84,8 +104,8 @@ class Bootstrap:
     out_of_bag : ndarray of shape (n_resamples, n_components)
         Those correlations, with pairs in each refit's own order, as in `HeldOut`.
     n_failed, n_unconverged, n_unseen : int
-        Resamples that had no answer and were skipped; fits that stopped early; and left-out samples with a level
-        of a confound that their resample lacked.
+        Resamples that had no answer and were skipped; fits that stopped early; and left-out samples with a
+        level of a confound that their resample lacked.
     """
 
     x: ViewBootstrap
@@ -109,7 +129,7 @@ class Bootstrap:
         notes += f"; {self.n_unconverged} did not converge" * bool(self.n_unconverged)
         return (
             f"Bootstrap of {len(self.out_of_bag):,} resamples{notes}. The out-of-bag correlation has a "
-            f"{100 * self.confidence:g}% {self.correlations.kind}\n"
+            f"{100 * self.confidence:g}% stability range\n"
             f"{table.to_string(index=False, float_format='{:.3f}'.format)}\nX: {self.x}\nY: {self.y}"
         )
 
@@ -121,76 +141,84 @@ class _Draw:
     counts: Array
     weights: list[Array]
     scores: Array  # (2, n_components, n_samples)
+    cosines: Array  # (2, n_components), with the weights of all samples.
     out_of_bag: Array
     converged: bool
     n_unseen: int
 
 
 def _draw(resampler: Resampler, units: Array, rng: np.random.Generator) -> _Draw | None:
-    size = units.max() + 1
-    counts = np.zeros(0)
+    size, counts = units.max() + 1, np.zeros(0, int)
     while np.count_nonzero(counts == 0) < 3:  # The fewest that have a correlation.
         counts = np.bincount(rng.integers(size, size=size), minlength=size)[units]
     if (refit := resampler(np.arange(len(units)).repeat(counts))) is None:
         return None
-    sides = zip(resampler.fit.centred.views, refit.directions, strict=True)
-    weights = [factor_weights(view, w[:, refit.order] * refit.signs).astype(np.float32) for view, w in sides]
-    scores = (np.array(refit.scores)[..., refit.order] * refit.signs).mT.astype(np.float32)
-    out_of_bag = correlation(*(side[counts == 0] for side in refit.scores))
-    return _Draw(counts.astype(np.float32), weights, scores, out_of_bag, refit.converged, refit.n_unseen)
+    weights = map(factor_weights, resampler.fit.centred.views, refit.directions)
+    return _Draw(
+        counts.astype(np.float32),
+        [side.astype(np.float32) for side in weights],
+        np.array(refit.scores, np.float32).mT,
+        resampler.cosines(refit.directions, directions_of(resampler.fit.pairs)),
+        correlation(*(side[counts == 0] for side in refit.scores))[refit.order.argsort()],
+        refit.converged,
+        refit.n_unseen,
+    )
 
 
 def _split_half(resampler: Resampler, units: Array, rng: np.random.Generator) -> Array | None:
-    """``(2, n_components)`` cosines, with a table's weights in standard units."""
     first = rng.permutation(units.max() + 1)[units] % 2 == 0
     a, b = resampler(np.flatnonzero(first)), resampler(np.flatnonzero(~first))
-    if a is None or b is None:
-        return None
-
-    def standard(half: Resample, k: int) -> Array:
-        w, scale = half.directions[k][:, half.order], resampler.fit.prepared.scales[k]
-        return w if scale is None else unit(w / np.where(scale > 0, scale, np.inf)[:, None])
-
-    return np.abs([np.vecdot(standard(a, k), standard(b, k), axis=0) for k in range(2)])
+    return None if a is None or b is None else resampler.cosines(a.directions, b.directions)
 
 
-def _loading_bounds(measures: Measures, nuisance: Array, counts: Array, scores: Array, tails: Array) -> Array:
-    """Quantiles, ``(2, n_scores, n_terms)``, of each resample's correlations between measures and its scores."""
-    shares = counts / counts.sum(axis=1, keepdims=True, dtype=float)
-    bounds = []
-    for chunk in measures.chunks(nuisance, len(counts)):
+def _quantile(values: Any, share: float) -> Array:
+    """By the rule under which a new draw falls below it with probability ``share``."""
+    return np.quantile(values, share, axis=0, method="weibull").astype(float)
+
+
+def _loading_radii(
+    chunks: Iterator[Array], counts: Array, scores: Array, estimates: Array, confidence: float
+) -> Array:
+    """How far each resample's correlations of measures and scores stray from ``estimates``."""
+    shares, radii, stop = counts / counts.sum(axis=1, keepdims=True, dtype=float), np.empty_like(estimates), 0
+    for chunk in chunks:
+        terms = slice(stop, stop := stop + chunk.shape[1])
         variances = shares @ chunk**2 - (shares @ chunk) ** 2
-        spreads, columns = np.sqrt(np.where(variances > 1e-12 / len(chunk), variances, np.inf)), []
-        for score in scores.swapaxes(0, 1):
+        spreads = np.sqrt(np.where(variances > 1e-12 / len(chunk), variances, np.inf))
+        for k, score in enumerate(scores.swapaxes(0, 1)):
             centred = score - np.vecdot(shares, score)[:, None]
             sizes = np.sqrt(np.vecdot(shares, centred**2))[:, None]
-            columns.append(
-                _quantiles((shares * centred) @ chunk / spreads / np.where(sizes, sizes, 1), tails)
-            )
-        bounds.append(np.stack(columns, axis=1))
-    return np.concatenate(bounds, axis=2).clip(-1, 1)
+            values = (shares * centred) @ chunk / spreads / np.where(sizes, sizes, 1)
+            radii[k, terms] = _quantile(np.abs(values - estimates[k, terms]), confidence)
+    return radii
 
 
-def _quantiles(values: Any, tails: Array) -> Array:
-    """By the rule under which a new draw falls below the quantile ``q`` with probability ``q``."""
-    return np.quantile(values, tails, axis=0, method="weibull").astype(float)
+def _holds(fit: Fit, draws: list[_Draw]) -> Array:
+    """For each pair, whether bounds on signed quantities are confidence intervals."""
+    prepared, view = fit.prepared, fit.centred.views[0]
+    narrow = prepared.x.rank + prepared.y.rank <= (view.n_samples - view.lost + 1) / 3
+    unbiased = narrow and not any(prepared.shrinkage) and not any(fit.centred.problem.sparsity)
+    return unbiased & (np.mean([draw.cosines for draw in draws], axis=0).min(axis=0) >= STABLE)
 
 
 def _summary(
-    fit: Fit, k: int, data: Any, plain: ViewLoadings, draws: list[_Draw], halves: list[Array], tails: Array
+    fit: Fit, k: int, data: Any, plain: ViewLoadings, draws: list[_Draw], halves: list[Array], share: float
 ) -> ViewBootstrap:
-    problem, view = fit.centred.problem, fit.centred.views[k]
-    unbiased = not (any(fit.prepared.shrinkage) or any(problem.sparsity))
+    holds, signed = _holds(fit, draws), fit.centred.views[k].factor_dims == 1
     weights, counts = np.array([d.weights[k] for d in draws]), np.array([d.counts for d in draws])
     scores = np.array([np.vstack([d.scores[k], d.scores[1 - k]]) for d in draws])
-    measures, nuisance = Measures(fit.centred.encoders[k], data), span(fit.n_samples, fit.centred.matrix)
-    own, cross = np.split(_loading_bounds(measures, nuisance, counts, scores, tails), 2, axis=1)
-    low, high = _quantiles(weights, tails)
+    chunks = Measures(fit.centred.encoders[k], data).chunks(
+        span(fit.n_samples, fit.centred.matrix), len(draws)
+    )
+    own, cross = np.split(
+        _loading_radii(chunks, counts, scores, np.vstack([plain.own, plain.cross]), share), 2
+    )
+    radius = _quantile(np.abs(weights - plain.weights.astype(np.float32)), share)
     return ViewBootstrap(
         plain.terms,
-        Range(plain.weights, low, high, unbiased and bool((view.factor_dims == 1).all())),
-        Range(plain.own, own[0], own[1], unbiased),
-        Range(plain.cross, cross[0], cross[1], unbiased),
+        Range.around(plain.weights, radius, holds & signed.all(), -1.0 * signed),
+        Range.around(plain.own, own, holds),
+        Range.around(plain.cross, cross, holds),
         np.mean(halves, axis=0)[k] if halves else None,
         weights.any(axis=1).mean(axis=0),
     )
@@ -211,8 +239,8 @@ def bootstrap(
 ) -> Bootstrap:
     """How much the weights, the loadings and the out-of-bag correlation move from sample to sample.
 
-    Every resample keeps the means and the shrinkage of the whole sample, and regresses the confounds anew. Only
-    the model's parameters are used.
+    Every resample keeps the means and the shrinkage of the whole sample, and regresses the confounds anew.
+    Only the model's parameters are used.
 
     Parameters
     ----------
@@ -231,8 +259,8 @@ def bootstrap(
         units = np.arange(fit.n_samples) if groups is None else codes(groups, "groups", fit.n_samples)
         if units.max() + 1 < FEWEST_UNITS:
             raise ValueError(
-                f"The bootstrap needs at least {FEWEST_UNITS} {'samples' if groups is None else 'groups'} to draw "
-                f"from, but there are {units.max() + 1}. Use more."
+                f"The bootstrap needs at least {FEWEST_UNITS} {'samples' if groups is None else 'groups'} to "
+                f"draw from, but there are {units.max() + 1}. Use more."
             )
         resampler, repeats = Resampler(fit), batched(range(count + -(-count // SPLIT_EVERY)), 1)
 
@@ -248,18 +276,18 @@ def bootstrap(
             draws, halves = repeated(_draw, repeats[:count]), repeated(_split_half, repeats[count:])
         if 2 * len(draws) < count:
             raise ValueError(
-                f"Only {len(draws)} of {count} resamples could be fitted: a resample lacks about a third of the "
-                "samples, and its rank is lower. Lower n_components, or use shrinkage."
+                f"Only {len(draws)} of {count} resamples could be fitted: a resample lacks about a third of "
+                "the samples, and its rank is lower. Lower n_components, or use shrinkage."
             )
-        plain, tails = loadings_of(fit, X, Y), np.array([1 - confidence, 1 + confidence]) / 2
-        x = _summary(fit, 0, X, plain.x, draws, halves, tails)
-        y = _summary(fit, 1, Y, plain.y, draws, halves, tails)
+        plain = loadings_of(fit, X, Y)
+        x = _summary(fit, 0, X, plain.x, draws, halves, confidence)
+        y = _summary(fit, 1, Y, plain.y, draws, halves, confidence)
     out_of_bag = np.array([draw.out_of_bag for draw in draws])
-    low, high = _quantiles(out_of_bag, tails)
+    middle, low, high = (_quantile(out_of_bag, 0.5 + side * confidence / 2) for side in (0, -1, 1))
     return Bootstrap(
         x,
         y,
-        Range(np.median(out_of_bag, axis=0), low, high, False),
+        Range(middle, low, high, np.zeros(len(middle), bool)),
         out_of_bag,
         confidence,
         count - len(draws),

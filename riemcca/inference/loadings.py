@@ -31,8 +31,8 @@ class ViewLoadings:
     own, cross : ndarray of shape (n_components, n_terms)
         Correlations with the view's own score and with the other view's; 0 for a constant measure.
     explained, redundancy : ndarray of shape (n_components,)
-        The share of the view's variance that its own score explains, and that the other view's does. A table's
-        columns count equally.
+        The share of the view's variance that its own score explains, and that the other view's does. A
+        table's columns count equally.
     p_values : ndarray of shape (n_components, n_terms), or None
         Of ``cross``, corrected over all the view's terms. Only `permutation_test` sets them.
     """

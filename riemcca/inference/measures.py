@@ -75,7 +75,8 @@ class Terms:
         return list(dict.fromkeys("edges" if m.startswith("edge_") else m for m in self.measure))
 
     def arrange(self, values: Array, measure: str) -> Array:
-        """From ``(..., n_terms)``, the map of one measure over its factors, or the matrices of ``"edges"``."""
+        """From ``(..., n_terms)``, the map of one measure over its factors, or the matrices of "
+        "``"edges"``."""
         if measure not in self.measures:
             raise ValueError(f"This view has the measures {self.measures}, not {measure!r}.")
         if measure != "edges":
@@ -104,7 +105,7 @@ class Measures:
 
     @cached_property
     def terms(self) -> Terms:
-        names = [list(_measure(np.asarray(raw[:1, :1], float), *rest)) for raw, *rest in self.parts]
+        names = [list(_measure(np.asarray(raw[:1, :1], float), part, rank)) for raw, part, rank in self.parts]
         counts = [raw.shape[1] for raw, *_ in self.parts]
         measure = np.concatenate(
             [np.tile(np.array(m, object), c) for m, c in zip(names, counts, strict=True)]

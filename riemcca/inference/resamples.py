@@ -14,21 +14,18 @@ from .statistics import is_linear, refit_work
 
 @dataclass(frozen=True)
 class Resample:
-    """``directions`` and ``scores``, which are of every sample, are in the refit's own order.
-
-    Taking columns ``order`` and multiplying by ``signs`` matches them to the fit of all samples.
-    """
+    """Matched to the fit of all samples, by taking the refit's pairs in this ``order``."""
 
     directions: Both
-    scores: Both
+    scores: Both  # Of every sample.
     order: Array
-    signs: Array
     converged: bool
     n_unseen: int
 
 
 class Resampler:
-    """A dense linear fit lies in the span of its samples, so a wide view's principal scores stand in for it."""
+    """A dense linear fit lies in the span of its samples, so a wide view's principal scores stand in for "
+    "it."""
 
     def __init__(self, fit: Fit) -> None:
         problem, prepared = fit.centred.problem, fit.prepared
@@ -49,7 +46,8 @@ class Resampler:
         self.work = refit_work(*self.views)
 
     def _adjusted(self, rows: Array) -> tuple[list[View], int]:
-        """All samples, less the confounds' effect as ``rows`` alone show it, and how many have a new level."""
+        """All samples, less the confounds' effect as ``rows`` alone show it, and how many have a new "
+        "level."""
         if (design := self.fit.centred.matrix) is None or not design.size:
             return self.views, 0
         design = design - design[rows].mean(axis=0)
@@ -75,6 +73,11 @@ class Resampler:
         (v, u), score = directions_of(pairs), self.problem.method.scores
         scores = normalised(score(x, v)), normalised(score(y, u))
         order, signs = match(scores_of(self.fit.pairs), scores)
-        return Resample(
-            (self._whole(0, v), self._whole(1, u)), scores, order, signs, converged(pairs), n_unseen
-        )
+        directions = self._whole(0, v[:, order] * signs), self._whole(1, u[:, order] * signs)
+        scores = scores[0][:, order] * signs, scores[1][:, order] * signs
+        return Resample(directions, scores, order, converged(pairs), n_unseen)
+
+    def cosines(self, a: Both, b: Both) -> Array:
+        """``(2, n_components)``, without sign, and with a table's weights in standard units."""
+        scales = [1 if s is None else np.where(s > 0, s, np.inf)[:, None] for s in self.fit.prepared.scales]
+        return np.abs([(unit(v / s) * unit(w / s)).sum(axis=0) for v, w, s in zip(a, b, scales, strict=True)])

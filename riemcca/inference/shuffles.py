@@ -19,9 +19,10 @@ FEWEST = 20
 class Shuffle:
     """A batch of permutations, as orthogonal maps of the residuals that are orthogonal to ``nuisance``.
 
-    Permuted residuals are orthogonal to the permuted nuisance, not to the nuisance, so they correlate less with
-    the other view's than unpermuted ones do. Reflections in the bisectors of the two subspaces carry them back.
-    This is the rotation of Theil's BLUS residuals, but as no row is dropped it serves any permutation.
+    Permuted residuals are orthogonal to the permuted nuisance, not to the nuisance, so they correlate less
+    with the other view's than unpermuted ones do. Reflections in the bisectors of the two subspaces carry
+    them back. This is the rotation of Theil's BLUS residuals, but as no row is dropped it serves any
+    permutation.
     """
 
     def __init__(self, orders: Array, nuisance: Array) -> None:
@@ -33,7 +34,8 @@ class Shuffle:
         return columns - self.mirrors @ (self.mirrors.mT @ columns) if self.mirrors.size else columns
 
     def forward(self, columns: Array) -> Array:
-        """From Y's rows to X's. ``columns`` is ``(n, k)``, or ``(batch, n, k)`` for each permutation's own."""
+        """From Y's rows to X's. ``columns`` is ``(n, k)``, or ``(batch, n, k)`` for each permutation's "
+        "own."""
         return self._reflected(_gathered(columns, self.orders))
 
     def backward(self, columns: Array) -> Array:
@@ -76,8 +78,8 @@ class Random:
                 else "No p-value could reach 0.05: use more samples, or larger blocks."
             )
             raise ValueError(
-                f"The design allows too few permutations: {n} samples in these groups and blocks can be put in "
-                f"only {distinct} order(s). {remedy}"
+                f"The design allows too few permutations: {n} samples in these groups and blocks can be put "
+                f"in only {distinct} order(s). {remedy}"
             )
         return cls(count, seed, group, block, kinds[group])
 
@@ -118,8 +120,8 @@ class Given:
         table = table[1:] if (table[0] == np.arange(n)).all() else table
         if (distinct := len(np.unique(np.vstack([np.arange(n), table]), axis=0))) < FEWEST:
             raise ValueError(
-                f"There are too few permutations: with {distinct} distinct order(s), the unpermuted one included, "
-                f"no p-value could reach 0.05. Give at least {FEWEST}."
+                f"There are too few permutations: with {distinct} distinct order(s), the unpermuted one "
+                f"included, no p-value could reach 0.05. Give at least {FEWEST}."
             )
         return cls(table.astype(np.intp))
 
@@ -147,11 +149,13 @@ class Shifts:
         if (reach := parameters.count("max_shift", max_shift)) < FEWEST - 1:
             raise ValueError(
                 f"max_shift={reach} allows too few shifts: no p-value could be below 1/{reach + 1}. Use "
-                f"{FEWEST - 1} or more, and more than the number of samples over which the series is correlated."
+                f"{FEWEST - 1} or more, and more than the number of samples over which the series is "
+                "correlated."
             )
         if n - 2 * reach < 3:
             raise ValueError(
-                f"max_shift={reach} cuts {reach} samples from each end, which leaves too few of the {n}. Lower it."
+                f"max_shift={reach} cuts {reach} samples from each end, which leaves too few of the {n}. "
+                "Lower it."
             )
         return cls(reach, n)
 
@@ -177,7 +181,8 @@ def scheme_of(
     given = [groups is not None or blocks is not None, permutations is not None, max_shift is not None]
     if sum(given) > 1:
         raise ValueError(
-            "groups and blocks, permutations, and max_shift are three ways to rearrange the samples. Give one."
+            "groups and blocks, permutations, and max_shift are three ways to rearrange the samples. Give "
+            "one."
         )
     if max_shift is not None:
         return Shifts.of(max_shift, n)

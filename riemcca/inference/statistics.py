@@ -21,7 +21,8 @@ BATCH_NUMBERS = 2**18
 
 @dataclass(frozen=True)
 class Outcome:
-    """Larger ``values`` are stronger. ``partners`` holds Y's score on X's rows and X's on Y's, ``(batch, n)``."""
+    """Larger ``values`` are stronger. ``partners`` holds Y's score on X's rows and X's on Y's, ``(batch, "
+    "n)``."""
 
     values: Array
     partners: Both | None = None

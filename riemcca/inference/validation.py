@@ -25,10 +25,11 @@ class HeldOut:
     Attributes
     ----------
     x_scores, y_scores : ndarray of shape (n_samples, n_components)
-        Each from the fit that left the sample out, in units of that fit's training scores' standard deviation,
-        with pairs and signs matched to the fit of all samples.
+        Each from the fit that left the sample out, in units of that fit's training scores' standard
+        deviation, with pairs and signs matched to the fit of all samples.
     rows, folds : ndarray of shape (n_samples,)
-        The sample and the fold of each row of scores. ``rows`` is 0, 1, ... unless ``cv`` skips or repeats some.
+        The sample and the fold of each row of scores. ``rows`` is 0, 1, ... unless ``cv`` skips or repeats
+        some.
     fold_correlations : ndarray of shape (n_folds, n_components)
         Of the test scores, with pairs in each fit's own order: the fit of all samples has seen the test rows,
         and an order taken from it would flatter the first pair.
@@ -88,8 +89,8 @@ def held_out(
     groups : array of shape (n_samples,), optional
         A group is never split between training and test.
     gap : int, optional
-        For time series: folds are runs of samples, and this many on each side of one are left out of training.
-        For pairs from `lagged` it is the lag by default.
+        For time series: folds are runs of samples, and this many on each side of one are left out of
+        training. For pairs from `lagged` it is the lag by default.
     random_state, n_jobs, verbose
         By default the model's. Without any seed, the folds are the same every time.
     """
