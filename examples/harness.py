@@ -45,11 +45,15 @@ def panels(rows, columns, size=(3.3, 2.9), **options):
     return figure, figure.subplots(rows, columns, **options)
 
 
-def lines(ax, table, x, y):
+def lines(ax, table, x, y, log=False):
     """The mean of ``y`` against ``x``, for each model in the table."""
     for k, (name, rows) in enumerate(table.groupby("model", sort=False)):
         means, style = rows.groupby(x)[y].mean(), "--" if k % 2 else "-"
         ax.plot(means, marker=".", linestyle=style, color=colour(name), label=name)
+    if log:
+        ax.set_xscale("log")
+        ax.set_xticks(means.index, [f"{value:g}" for value in means.index])
+        ax.minorticks_off()
 
 
 def bars(ax, table, value):

@@ -16,11 +16,13 @@ SWEEPS = {
     "angle": ({}, np.radians([0, 30, 60, 90]), np.radians([0, 60])),
     "anisotropy": ({}, [1, 3, 10, 30], [30]),
     "n_samples": ({"anisotropy": 30}, [100, 1000, 10_000], [100]),
+    "noise": ({"anisotropy": 30, "n_samples": 10_000}, [0.002, 0.006, 0.02], [0.002]),
 }
 LABELS = {
     "angle": "angle between the views (rad)",
     "anisotropy": "anisotropy",
-    "n_samples": "samples, anisotropy 30",
+    "n_samples": "samples, at anisotropy 30",
+    "noise": "noise, at 10,000 such samples",
 }
 ESTIMATES = {
     "log_euclidean": ["patterns", "directions"],
@@ -61,10 +63,10 @@ def main():
     groups = table.groupby(["sweep", "value", "model"], sort=False)
     results.table("icca_limits", table, groups.agg({"degrees": "mean", "unconverged": "sum"}))
 
-    figure, axes = panels(1, 3, (3.3, 3.2), sharey=True)
+    figure, axes = panels(1, len(SWEEPS), (2.9, 3.2), sharey=True)
     for ax, (name, rows) in zip(axes, table.groupby("sweep", sort=False), strict=True):
-        lines(ax, rows, "value", "degrees")
-        ax.set(xlabel=LABELS[name], xscale="linear" if name == "angle" else "log")
+        lines(ax, rows, "value", "degrees", log=name != "angle")
+        ax.set_xlabel(LABELS[name])
     axes[0].set_ylabel("degrees from the truth")
     axes[0].legend(fontsize=8)
     results.picture("icca_limits", figure)

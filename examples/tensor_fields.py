@@ -58,11 +58,8 @@ def draw_sweeps(table):
     figure, axes = panels(2, 3, sharex="col", sharey="row")
     for (top, bottom), (name, rows) in zip(axes.T, table.groupby("sweep", sort=False), strict=True):
         lines(top, rows, "value", "cosine")
-        lines(bottom, rows, "value", "correlation")
-        ticks = rows.value.unique()
-        bottom.set(xscale="log", xlabel=LABELS[name])
-        bottom.set_xticks(ticks, [f"{tick:g}" for tick in ticks])
-        bottom.minorticks_off()
+        lines(bottom, rows, "value", "correlation", log=True)
+        bottom.set_xlabel(LABELS[name])
     axes[0, 0].set_ylabel("cosine of X's pattern and the truth")
     axes[1, 0].set_ylabel("held-out correlation")
     axes[0, 0].legend(fontsize=8)

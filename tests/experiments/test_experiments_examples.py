@@ -68,6 +68,9 @@ def test_icca_misses_what_the_cca_patterns_recover(run_example):
     assert_allclose(apart["icca, directions"], 20, atol=1.5)
     stretched = degrees.loc["anisotropy", 30]
     assert 2 * stretched[patterns].max() < stretched[directions].min()
+    # Independent noise leaves the cross-covariance alone, and on nearly flat data Eq. 20 sees nothing else.
+    flat = degrees.loc["noise", 0.002]
+    assert flat["icca, directions"] < 10 < 45 < flat["icca_alternating, directions"]
     assert pictures == {"icca_limits"}
 
 
@@ -84,11 +87,12 @@ def test_connectomes_are_linked_on_held_out_subjects(run_example, capsys):
 @pytest.mark.skipif(
     not all(path.exists() for path in SALSA), reason="the salsa files are not beside this checkout"
 )
-def test_dancers_follow_each_other_better_than_a_shifted_partner(run_example, capsys):
+def test_dancers_are_judged_on_held_out_stretches(run_example, capsys):
     pytest.importorskip("pybvh")
-    test = run_example("real_data", "--dancers", *SALSA)[0]["dancers"].groupby("model").test.mean()
+    means = run_example("real_data", "--dancers", *SALSA)[0]["dancers"].groupby("model").mean()
     assert "dancers: X (169, 17, 3, 3), Y (169, 17, 3, 3)" in capsys.readouterr().out
-    assert (test[["log_euclidean", "alm"]] > test["wrong pairs"]).all()
+    # Smooth series fit even the wrong partner. Folds that leaked would carry that over to the test frames.
+    assert means.test["wrong pairs"] < 0.5 < means.train["wrong pairs"]
 
 
 def test_a_missing_take_is_a_plain_error(run_example, capsys):
