@@ -222,7 +222,7 @@ class RiemannianCCA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstim
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
         tags.target_tags.required = tags.target_tags.multi_output = True
-        tags.input_tags.one_d_array = tags.input_tags.three_d_array = True
+        tags.input_tags.three_d_array = True
         tags.input_tags.allow_nan = self.missing == "median"
         return tags
 

@@ -80,7 +80,7 @@ class Chart:
         """The user's array as one ``(N, F, ...)`` array for each part."""
         if array.shape[1:] != self.space.spelt and not array[0].size == prod(self.space.spelt) == 1:
             raise ValueError(
-                f"{self.name} has {array[0].size} features, but the model is expecting {prod(self.space.spelt)} "
+                f"{self.name} has {array[0].size} features, but riemcca is expecting {prod(self.space.spelt)} "
                 f"features as input: a sample has shape {array.shape[1:]}, not {self.space.spelt}. Reshape your "
                 f"data so that the first axis counts samples; for one sample, use {self.name}[None]."
             )

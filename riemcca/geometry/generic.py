@@ -114,7 +114,7 @@ class Generic(Geometry):
             logs = self._call("log", samples, mean)
             gradient = logs.mean(axis=0)
             spread2, size2 = (self._call("inner_product", v, v, mean).mean() for v in (logs, gradient))
-            lowest, waited = (size2, 0) if size2 < lowest else (lowest, waited + 1)
+            lowest, waited = (size2, 0) if size2 < 0.9 * lowest else (lowest, waited + 1)
             # Rounding inside the space's own log may stop the gradient above the tolerance.
             if size2 <= spread2 * (1e-12 if waited > 3 else (MEAN_TOLERANCE / 100) ** 2) or spread2 < 1e-28:
                 spread = np.sqrt(spread2) if spread2 > 1e-28 else 1.0
