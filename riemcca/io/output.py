@@ -33,6 +33,7 @@ def replace_results(folder: str | PathLike[str], command: str = "fit") -> Iterat
     A hidden list in ``folder`` records which files are results. No other file is deleted or overwritten.
     """
     folder = Path(folder)
+    existed = folder.exists()
     try:
         folder.mkdir(parents=True, exist_ok=True)
         work = Path(tempfile.mkdtemp(prefix=".riemcca-", dir=folder))  # The same disk, so moves are atomic.
@@ -50,6 +51,8 @@ def replace_results(folder: str | PathLike[str], command: str = "fit") -> Iterat
         # If even the way back failed, the only copy of the earlier results is here.
         if not _files(old):
             shutil.rmtree(work, ignore_errors=True)
+        if not existed and not any(folder.iterdir()):
+            folder.rmdir()
 
 
 def _files(folder: Path) -> list[str]:

@@ -118,7 +118,7 @@ def _basis(views: dict[str, Samples], by: str | None) -> str:
     found = "; ".join(f"{source} has {words[basis]}" for source, basis in offers.items())
     raise ValueError(
         f"The samples can't be paired{f' by {by}' if by else ''}: {found}. Name a column with the "
-        "option `id` or `time`, or pair by row if every file lists the samples in one order."
+        "option `id` or `time`, or set the option `by` to row if every file lists the samples in one order."
     )
 
 

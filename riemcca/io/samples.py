@@ -1,6 +1,7 @@
 """What every reader returns."""
 
 from dataclasses import dataclass, field, replace
+from pathlib import Path
 from typing import Any, Self
 
 import numpy as np
@@ -44,6 +45,8 @@ class Samples:
     grid : Grid or None
     recipe : dict
         Arrays and JSON values with which ``read_view(new_spec, **recipe)`` reads new samples the same way.
+    files : tuple of tuple of Path, or None
+        ``files[sample][field]``, where each subject has files of its own.
     """
 
     data: Any
@@ -57,6 +60,7 @@ class Samples:
     notes: tuple[str, ...] = ()
     grid: Grid | None = None
     recipe: dict[str, Any] = field(default_factory=dict)
+    files: tuple[tuple[Path, ...], ...] | None = None
 
     def __len__(self) -> int:
         return len(self.data[0][1] if isinstance(self.data, list) else self.data)
@@ -72,4 +76,6 @@ class Samples:
         else:
             data = self.data[rows]
         ids = None if self.ids is None else tuple(self.ids[row] for row in rows)
-        return replace(self, data=data, ids=ids, times=None if self.times is None else self.times[rows])
+        files = None if self.files is None else tuple(self.files[row] for row in rows)
+        times = None if self.times is None else self.times[rows]
+        return replace(self, data=data, ids=ids, times=times, files=files)

@@ -161,6 +161,10 @@ def _read_listed(table: tables.Table, options: Options) -> Samples:
 
 def _read_subjects(files: Sequence[Sequence[Path]], source: str, options: Options) -> Samples:
     """Read ``files[subject][field]``."""
+    return replace(_read_fields(files, source, options), files=tuple(map(tuple, files)))
+
+
+def _read_fields(files: Sequence[Sequence[Path]], source: str, options: Options) -> Samples:
     paths = [path for subject in files for path in subject]
     if any(map(is_nifti, paths)):
         return read_images(files, source, options)

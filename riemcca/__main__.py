@@ -1,0 +1,6 @@
+"""``python -m riemcca``."""
+
+from .cli import main
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,58 @@
+"""Fitting a model to a study, and everything that is computed from the fit."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from ..estimator import RiemannianCCA
+from ..inference.intervals import Bootstrap, bootstrap
+from ..inference.loadings import Loadings, loadings
+from ..inference.permutation import PermutationTest, permutation_test
+from ..inference.validation import HeldOut, held_out
+from .flags import Flags, model_parameters
+from .messages import resampling_warnings, translated
+from .plan import Plan, plan_for
+from .scores import Scores, score
+from .study import Study
+
+
+@dataclass(frozen=True, eq=False)
+class Analysis:
+    study: Study
+    plan: Plan
+    model: RiemannianCCA
+    scores: dict[str, Scores]
+    held: HeldOut
+    loadings: Loadings
+    test: PermutationTest | None
+    bootstrap: Bootstrap | None
+    warnings: list[str]
+
+
+def analyse(study: Study, flags: Flags) -> Analysis:
+    (X, Y), confounds, verbose = study.arrays, study.data("confounds"), flags["progress"]
+    model = RiemannianCCA(
+        flags["components"], method=flags["method"], **study.spaces, **model_parameters(flags)
+    )
+    test = resampled = None
+    with translated(study) as warnings:
+        model.set_params(verbose=verbose).fit(X, Y, confounds)
+        plan = plan_for(study, flags)
+        held = held_out(model, X, Y, confounds=confounds, **plan.validation)
+        warnings += resampling_warnings("cross-validation", held.n_unconverged, held.n_unseen)
+        if flags["permutations"]:
+            scheme = plan.rearrangement(flags, study.data("blocks"))
+            test = permutation_test(
+                model, X, Y, confounds=confounds, loadings=True, fast=bool(flags["fast"]), **scheme
+            )
+            warnings += resampling_warnings("the test", test.n_unconverged)
+        if flags["bootstrap"]:
+            resampled = bootstrap(model, X, Y, flags["bootstrap"], confounds, plan.units)
+            counts = resampled.n_unconverged, resampled.n_unseen, resampled.n_failed
+            warnings += resampling_warnings("the bootstrap", *counts)
+        model.set_params(verbose=False)
+        found = test.loadings if test and test.loadings else loadings(model, X, Y, confounds)
+        scores = score(model, study, {})
+    limits = {name: side.limit if np.isfinite(side.limit) else None for name, side in scores.items()}
+    model.metadata_.update(recipes=study.recipes, lag=study.lag, outlier_limits=limits)
+    return Analysis(study, plan, model, scores, held, found, test, resampled, warnings)

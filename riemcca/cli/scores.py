@@ -1,0 +1,72 @@
+"""What a model makes of each sample: its scores, and its distance from the mean."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+from scipy.stats import median_abs_deviation
+
+from ..estimator import RiemannianCCA
+from ..io.messages import listing
+from ..threads import cores
+from .study import Study
+
+OUTLYING = 3.5  # Robust standard deviations above the median distance.
+ROUNDING = 1e-9  # A spread of distances below this share of their median is none.
+
+
+@dataclass(frozen=True, eq=False)
+class Scores:
+    """Of one view. A sample whose distance is above ``limit`` is an outlier."""
+
+    values: np.ndarray
+    distances: np.ndarray
+    limit: float
+
+    @property
+    def outliers(self) -> np.ndarray:
+        """Their rows, the farthest first."""
+        return np.argsort(-self.distances, kind="stable")[: (self.distances > self.limit).sum()]
+
+
+def score(model: RiemannianCCA, study: Study, limits: Mapping[str, float | None]) -> dict[str, Scores]:
+    """``limits`` are those of the model's training samples; a view that has no entry gets its own."""
+    state, found = model._state, {}
+    with cores(model.n_jobs):
+        views = state.views(study.arrays, study.data("confounds"))[0]
+        for side, (name, view) in enumerate(zip(study.sides, views, strict=True)):
+            distances = np.sqrt(view.squared_norms())
+            limit = limits.get(name, _limit(distances))
+            found[name] = Scores(state.scores(side, view), distances, np.inf if limit is None else limit)
+    return found
+
+
+def _limit(distances: np.ndarray) -> float:
+    middle, spread = np.median(distances), median_abs_deviation(distances, scale="normal")
+    return float(middle + OUTLYING * spread) if spread > ROUNDING * middle else np.inf
+
+
+def numbered(prefix: str, values: np.ndarray) -> dict[str, np.ndarray]:
+    return {f"{prefix}_{k + 1}": column for k, column in enumerate(values.T)}
+
+
+def score_table(study: Study, scores: Mapping[str, Scores]) -> pd.DataFrame:
+    columns: dict[str, object] = {
+        study.by: study.labels if study.by == "id" else pd.to_numeric(list(study.labels))
+    }
+    for name, side in scores.items():
+        columns |= numbered(f"{name.lower()}_score", side.values)
+    for name, side in scores.items():
+        columns[f"{name.lower()}_distance"] = side.distances
+        columns[f"{name.lower()}_outlier"] = (side.distances > side.limit).astype(int)
+    return pd.DataFrame(columns)
+
+
+def outlier_notes(study: Study, scores: Mapping[str, Scores]) -> list[str]:
+    far = {name: [study.views[name].labels[k] for k in side.outliers] for name, side in scores.items()}
+    return [
+        f"Far from the mean of {name}, and kept: {study.by} {listing(far[name], 5)}."
+        for name in far
+        if far[name]
+    ]
