@@ -12,9 +12,6 @@ from .principal import Principal, Whitener
 from .single_pass import single_pass, whitened_pairs
 from .trust_region import Descent
 
-# The penalty grows by this factor in each outer iteration, and by the second in all.
-GROWTH, TOTAL_GROWTH = 4.0, 30.0
-
 
 def _minimise(
     halves: list[Half], start: list[Projected], size: float, settings: Settings
@@ -22,14 +19,12 @@ def _minimise(
     """The whitened directions, the objective after each step, and the error."""
     spheres = [slice(len(start[0].a)), slice(len(start[0].a), None)]
     descent = Descent(Lagrangian.first(halves, start, size), spheres, settings)
-    largest = TOTAL_GROWTH * descent.point.multipliers.penalty
     for _ in range(settings.max_iter + 20):
         if max(descent.error, descent.point.violation) <= settings.tol:
             break
         if not descent.run(max(0.2 * descent.error, 0.5 * settings.tol)):
             break
-        penalty = min(GROWTH * descent.point.multipliers.penalty, largest)
-        descent.restart(descent.point.updated(penalty, max(descent.error, settings.tol)))
+        descent.restart(descent.point.updated(max(descent.error, settings.tol)))
     error = max(descent.error, descent.point.violation)
     return [descent.point.x[part].copy() for part in spheres], descent.history, error
 

@@ -15,8 +15,7 @@ from ..geometry.projection import project
 from ..geometry.view import View
 from ..threads import both
 from .base import Array, Pair, Settings
-from .icca import by_deflation, finish, spheres, typical_size
-from .pga import principal_geodesic
+from .icca import by_deflation, finish, principal_geodesics, spheres, typical_size
 from .principal import Principal
 from .trust_region import Descent, Point
 
@@ -51,7 +50,7 @@ class _FixedTimes(Point):
 def _pair(x: Principal, y: Principal, settings: Settings) -> Pair:
     views, sizes, size = (x.view, y.view), (x.view.size, y.view.size), typical_size(x, y)
     inner = replace(settings, tick=lambda: None, max_iter=100)
-    point = np.concatenate([principal_geodesic(side, inner).point.x for side in (x, y)])
+    point = principal_geodesics(x, y, inner)
     history: list[float] = []
     times: Any = None, None
     lowest, smallest, progress = np.inf, np.inf, 0

@@ -75,11 +75,6 @@ class Side:
         drift = self.drift + np.sqrt(step @ step / self.half.size)
         return replace(self, scores=self.scores + step, slopes=self.slopes + self.times.h * step, drift=drift)
 
-    def compliance(self) -> Array:
-        """How far the overlaps give under a force, relative to the penalty: directly, and through the scores."""
-        rows = self.half.on_scores / self.times.h
-        return np.eye(len(rows)) + self.half.size * rows @ rows.T
-
     def pull_back(self, by_w: Array, by_scores: Array) -> Array:
         """A gradient in ``w`` and the scores as one in ``a``, when the scores follow the direction."""
         return self.half.white.backward(by_w + self.times.tdot(by_scores))

@@ -16,7 +16,7 @@ from ..geometry.view import View
 from ..threads import both
 from .base import Array, Pair, Settings, unit
 from .moments import Moments
-from .pga import leading_axis
+from .pga import leading_axis, principal_geodesic
 from .principal import Principal
 from .single_pass import leading
 from .times import Times
@@ -110,8 +110,8 @@ def _same(a: Array, b: Array, cosine: float) -> bool:
     return bool(np.abs(np.vecdot(a.reshape(2, -1), b.reshape(2, -1))).min() > cosine)
 
 
-def _starts(x: Principal, y: Principal) -> list[tuple[float, Array]]:
-    """The local optima of the flat problem, and the principal axes, by their flat cost."""
+def _flat_optima(x: Principal, y: Principal) -> list[Array]:
+    """Local optima of the problem on the log coordinates, best first."""
     views, size = (x.view, y.view), typical_size(x, y)
     a, _, b = leading(x.cross(y), min(x.rank, y.rank, 3))
     v, u = unit(x.weights(a)), unit(y.weights(b))
@@ -126,26 +126,34 @@ def _starts(x: Principal, y: Principal) -> list[tuple[float, Array]]:
             descent = Descent(_Flat(views, start, size), spheres(len(span)), Settings(1, max_iter=24))
             descent.run(1e-3)
             found.append((descent.point.cost, descent.point.x))
-    return sorted([*found, (_Flat(views, axes, size).cost, axes)], key=lambda start: start[0])
+    return [point for _, point in sorted(found, key=lambda optimum: optimum[0])]
+
+
+def principal_geodesics(x: Principal, y: Principal, settings: Settings) -> Array:
+    """The thesis's start."""
+    sizes = x.view.size, y.view.size
+    return np.concatenate(both(lambda side: principal_geodesic(side, settings).point.x, sizes, (x, y)))
 
 
 def _pair(x: Principal, y: Principal, settings: Settings) -> Pair:
-    size, starts = typical_size(x, y), _starts(x, y)
+    size, views = typical_size(x, y), (x.view, y.view)
     constant = (x.view.squared_norms() + y.view.squared_norms()).mean()
     pairs: list[Pair] = []
     tried: list[Array] = []
-    for flat_cost, start in starts:
-        if pairs:
-            # Another start can win only if curvature moves the cost by more than separates their flat costs.
-            curvature = abs((pairs[0].objective - constant) / size - starts[0][0])
-            if flat_cost > starts[0][0] + curvature or any(_same(start, known, 0.95) for known in tried):
-                continue
-        descent = Descent(Loss((x.view, y.view), start, size), spheres(x.view.dim), settings)
-        descent.run(settings.tol)
-        outcome = descent.point.x, descent.history, descent.n_iter, descent.error
-        del descent
-        tried += [start, outcome[0]]
-        pairs.append(finish(x, y, *outcome, settings.tol))
+    for start in [*_flat_optima(x, y), principal_geodesics(x, y, Settings(1, tol=0.02, max_iter=30))]:
+        if any(_same(start, known, 0.95) for known in tried):
+            continue
+        descent = Descent(Loss(views, start, size), spheres(x.view.dim), settings)
+        lowest = min((pair.objective for pair in pairs), default=np.inf)
+        # A rough descent tells whether this start could do better than the best so far.
+        descent.run(max(0.03, settings.tol))
+        if descent.point.objective < lowest + 0.1 * abs(constant - lowest):
+            descent.run(settings.tol)
+            outcome = descent.point.x, descent.history, descent.n_iter, descent.error
+            del descent
+            tried.append(outcome[0])
+            pairs.append(finish(x, y, *outcome, settings.tol))
+        tried.append(start)
     return min(pairs, key=lambda pair: pair.objective - 1e-9 * size * pair.converged)
 
 

@@ -22,7 +22,9 @@ from .constraints import Half, Projected, Side
 from .moments import derivatives
 from .trust_region import Point
 
-FIRST_PENALTY = 30.0
+# Each penalty's first value, its growth in an outer iteration, and its growth in all. Eliminating the scores makes a
+# large penalty on the projections free, and nearly tied pairs need it. One on the overlaps shortens the steps.
+PROJECTIONS, OVERLAPS = (1e3, 10.0, 1e4), (30.0, 4.0, 30.0)
 # The constraints are evaluated afresh when the scores have drifted by this share of the directions' step.
 SLACK = 0.02
 
@@ -40,7 +42,19 @@ def _moments(sides: list[Side], scores: list[Array]) -> Array:
 class Multipliers:
     slopes: list[Array]
     overlaps: list[Array]
-    penalty: float
+    weakness: float  # A weak link has large multipliers, and penalties must exceed their square.
+    updates: int = 0
+
+    def _grown(self, first: float, growth: float, most: float) -> float:
+        return self.weakness * first * min(growth ** min(self.updates, 10), most)
+
+    @property
+    def penalty(self) -> float:
+        return self._grown(*PROJECTIONS)
+
+    @property
+    def overlap_penalty(self) -> float:
+        return self._grown(*OVERLAPS)
 
 
 class Lagrangian(Point):
@@ -77,16 +91,14 @@ class Lagrangian(Point):
             derivatives(_correlation, _moments(sides, scores := [side.scores for side in sides]))[0] / size
         )
         slopes = [_by_scores(sides[k].half, first, k, scores) / sides[k].times.h for k in range(2)]
-        # A weak link has large multipliers, and a penalty below their square would not hold the scores.
-        penalty = FIRST_PENALTY * (
-            1 + sum(m @ m * half.size for m, half in zip(slopes, halves, strict=True)) / 2
-        )
-        return cls(sides, size, Multipliers(slopes, [0 * side.overlaps for side in sides], penalty), 0.01)
+        weakness = 1 + sum(m @ m * half.size for m, half in zip(slopes, halves, strict=True)) / 2
+        return cls(sides, size, Multipliers(slopes, [0 * side.overlaps for side in sides], weakness), 0.01)
 
-    def updated(self, penalty: float, error: float) -> Lagrangian:
+    def updated(self, error: float) -> Lagrangian:
         """The next outer iteration's problem at the same directions. This one is spent."""
         forces = [self._slope_forces(k) for k in range(2)], [self._overlap_forces(k) for k in range(2)]
-        return Lagrangian(self.sides, self.size, Multipliers(*forces, penalty), error / 2)
+        multipliers = Multipliers(*forces, self.multipliers.weakness, self.multipliers.updates + 1)
+        return Lagrangian(self.sides, self.size, multipliers, error / 2)
 
     def move(self, x: Array) -> Lagrangian:
         def unknowns(side: Side, a: Array) -> tuple[Half, Array, Array, Array]:
@@ -117,7 +129,7 @@ class Lagrangian(Point):
         return self.multipliers.slopes[k] + self.multipliers.penalty / side.half.size * side.slopes
 
     def _overlap_forces(self, k: int) -> Array:
-        return self.multipliers.overlaps[k] + self.multipliers.penalty * self.sides[k].overlaps
+        return self.multipliers.overlaps[k] + self.multipliers.overlap_penalty * self.sides[k].overlaps
 
     def _smooth_gradient(self, k: int, w: Array, scores: list[Array], forces: Array) -> tuple[Array, Array]:
         """In ``w`` and in the scores, of the correlation and of ``forces`` on the overlaps. It is linear."""
@@ -131,11 +143,21 @@ class Lagrangian(Point):
         side, scores = self.sides[k], [side.scores for side in self.sides]
         step = self._smooth_gradient(k, side.w, scores, self._overlap_forces(k))[1]
         step += side.times.h * self._slope_forces(k)
-        give = side.half.size / (side.times.h**2 + 1 / self.multipliers.penalty)
-        step *= give
+        give = self._give(side)
+        step *= -give
         if len(rows := side.half.on_scores):  # Woodbury's identity.
-            step -= give * (np.linalg.solve(np.eye(len(rows)) + give * rows @ rows.T, rows @ step) @ rows)
-        return step / -self.multipliers.penalty
+            step -= give * (self._resistance(side, rows @ step) @ rows)
+        return step
+
+    def _give(self, side: Side) -> Array:
+        """How far each score yields to a force."""
+        return side.half.size / (self.multipliers.penalty * side.times.h**2 + 1)
+
+    def _resistance(self, side: Side, overlaps: Array) -> Array:
+        """The force against a change in the overlaps, of which the scores take up some."""
+        rows = side.half.on_scores
+        compliance = np.eye(len(rows)) / self.multipliers.overlap_penalty + self._give(side) * rows @ rows.T
+        return np.linalg.solve(compliance, overlaps)
 
     @cached_property
     def objective(self) -> float:
@@ -175,7 +197,7 @@ class Lagrangian(Point):
         def backward(k: int, side: Side, dw: Array, change: Array) -> Array:
             forces = side.half.on_w @ dw + side.half.on_scores @ change
             if len(forces):
-                forces = self.multipliers.penalty * np.linalg.solve(side.compliance(), forces)
+                forces = self._resistance(side, forces)
             by_w, by_scores = self._smooth_gradient(k, dw, [dt, ds], forces)
             by_scores += _by_scores(side.half, bend, k, [x.scores, y.scores])
             return side.pull_back(by_w + 2 * bend[1 + k] * side.half.white.ridge * side.w, by_scores)
