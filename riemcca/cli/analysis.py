@@ -2,8 +2,6 @@
 
 from dataclasses import dataclass
 
-import numpy as np
-
 from ..estimator import RiemannianCCA
 from ..inference.intervals import Bootstrap, bootstrap
 from ..inference.loadings import Loadings, loadings
@@ -53,6 +51,6 @@ def analyse(study: Study, flags: Flags) -> Analysis:
         model.set_params(verbose=False)
         found = test.loadings if test and test.loadings else loadings(model, X, Y, confounds)
         scores = score(model, study, {})
-    limits = {name: side.limit if np.isfinite(side.limit) else None for name, side in scores.items()}
-    model.metadata_.update(recipes=study.recipes, lag=study.lag, outlier_limits=limits)
+    rulers = {name: side.ruler for name, side in scores.items()}
+    model.metadata_.update(recipes=study.recipes, lag=study.lag, rulers=rulers)
     return Analysis(study, plan, model, scores, held, found, test, resampled, warnings)

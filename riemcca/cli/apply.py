@@ -30,7 +30,7 @@ def run(flags: Flags) -> None:
     if flags["dry_run"]:
         return
     with translated(study) as warnings:
-        scores = score(model, study, model.metadata_.get("outlier_limits", {}))
+        scores = score(model, study, model.metadata_.get("rulers", {}))
     paired = "Y" in scores and len(study) >= FEWEST_TO_CORRELATE
     found = correlation(scores["X"].values, scores["Y"].values).tolist() if paired else None
     summary = {

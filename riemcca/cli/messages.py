@@ -12,7 +12,7 @@ from .study import Study
 
 OPTION = re.compile(r"(?:(?:[Tt]he )?option )?`(\w+)`")
 PARAMETER = re.compile(
-    r"(?<![\w/'-])(?:(n_components|n_permutations|n_jobs|max_iter|max_shift)(?![\w/'=])"
+    r"(?<![\w/'-])(?:(n_components|n_permutations|n_jobs|max_iter|max_shift|tol)(?![\w/'=])"
     r"|(n_components|n_permutations|max_shift|[xy]_space|shrinkage|missing|method|tol|cv|lag)=(?:'(\w+)')?)"
 )
 REGULARIZE = re.compile(r"riemcca\.regularize\(.*? eigenvectors")
@@ -68,12 +68,9 @@ def translated(study: Study) -> Iterator[list[str]]:
 
 
 def resampling_warnings(what: str, n_unconverged: int, n_unseen: int = 0, n_failed: int = 0) -> list[str]:
-    counted = [
-        (n_unconverged, "fits stopped before they converged, and were used as they were. Raise --max-iter."),
-        (
-            n_unseen,
-            "test samples had a level of a confound that training lacked, and got the average adjustment.",
-        ),
-        (n_failed, "resamples had no answer, and were skipped."),
-    ]
-    return [f"In {what}, {count} {problem}" for count, problem in counted if count]
+    counts = {
+        "{} fit(s) stopped before converging, and still count. Raise --max-iter.": n_unconverged,
+        "{} sample(s) had a confound's level that training lacked, and got the average adjustment.": n_unseen,
+        "{} resample(s) had no answer, and were skipped.": n_failed,
+    }
+    return [f"In {what}, {problem.format(count)}" for problem, count in counts.items() if count]

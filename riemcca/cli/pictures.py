@@ -23,8 +23,8 @@ def pictures(analysis: Analysis) -> dict[str, list[Picture]]:
     """By the section that they belong in."""
     model, sections = analysis.model, {}
     for pair in range(min(model.n_components, MOST_PAIRS)):
-        views = (picture for name in "XY" for picture in _view(analysis, name, pair))
-        sections[f"Pair {pair + 1}"] = [*_evidence(analysis, pair), *views]
+        sections[f"pair {pair + 1}"] = list(_evidence(analysis, pair))
+        sections |= {f"{name} {pair + 1}": list(_view(analysis, name, pair)) for name in "XY"}
     sections["distances"] = [
         Picture(
             f"{name.lower()}_distances",
@@ -125,7 +125,7 @@ def _maps(view: View, found: ViewLoadings, pair: int, name: str, meaning: str) -
         measure = max(peaks, key=peaks.__getitem__)
         yield Picture(
             f"{stem}_loadings_{pair + 1}",
-            f"{title}: {meaning} of {measure}, the measure with the largest loading.",
+            f"{title}: {measure}'s {meaning}. Of the measures, it has the largest loading.",
             partial(draw, by_measure[measure][voxels], label=f"loading of {measure}"),
         )
 

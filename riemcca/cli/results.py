@@ -33,7 +33,7 @@ def term_names(view: View, found: ViewLoadings) -> tuple[np.ndarray, np.ndarray]
         if not name.startswith("edge_"):
             return name
         first, second = (view.samples.names[int(k)] if view.samples.names else k for k in name.split("_")[1:])
-        return f"log variance {first}" if first == second else f"edge {first} to {second}"
+        return f"log variance {first}" if first == second else f"{first} ~ {second}"
 
     factors = np.array([view.factor_name(k) for k in range(found.weights.shape[1])], dtype=object)
     return factors[found.terms.factor], np.array(list(map(measure, found.terms.measure)), dtype=object)

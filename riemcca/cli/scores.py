@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -13,15 +14,17 @@ from ..threads import cores
 from .study import Study
 
 OUTLYING = 3.5  # Robust standard deviations above the median distance.
+MARGIN = 0.1  # Of the median, at the least: over many voxels, distances can agree to a percent.
 ROUNDING = 1e-9  # A spread of distances below this share of their median is none.
 
 
 @dataclass(frozen=True, eq=False)
 class Scores:
-    """Of one view. A sample whose distance is above ``limit`` is an outlier."""
+    """Of one view. ``scales`` standardise a table's columns, and a distance above ``limit`` is outlying."""
 
     values: np.ndarray
     distances: np.ndarray
+    scales: np.ndarray | None
     limit: float
 
     @property
@@ -29,22 +32,31 @@ class Scores:
         """Their rows, the farthest first."""
         return np.argsort(-self.distances, kind="stable")[: (self.distances > self.limit).sum()]
 
+    @property
+    def ruler(self) -> dict[str, Any]:
+        """What a model keeps, so that new samples are measured as these were."""
+        return {"scales": self.scales, "limit": np.array(self.limit)}  # JSON has no infinity.
 
-def score(model: RiemannianCCA, study: Study, limits: Mapping[str, float | None]) -> dict[str, Scores]:
-    """``limits`` are those of the model's training samples; a view that has no entry gets its own."""
+
+def score(model: RiemannianCCA, study: Study, rulers: Mapping[str, Any]) -> dict[str, Scores]:
+    """A view that has no ruler is measured against its own samples."""
     state, found = model._state, {}
     with cores(model.n_jobs):
         views = state.views(study.arrays, study.data("confounds"))[0]
         for side, (name, view) in enumerate(zip(study.sides, views, strict=True)):
-            distances = np.sqrt(view.squared_norms())
-            limit = limits.get(name, _limit(distances))
-            found[name] = Scores(state.scores(side, view), distances, np.inf if limit is None else limit)
+            ruler = rulers.get(name, {})
+            scales = ruler.get("scales")
+            if not ruler and state.encoders[side].chart.is_table:
+                scales = 1 / np.sqrt(np.where(view.variances > 0, view.variances, 1))
+            distances = np.sqrt((view if scales is None else view.rescaled(scales)).squared_norms())
+            limit = float(ruler["limit"]) if ruler else _limit(distances)
+            found[name] = Scores(state.scores(side, view), distances, scales, limit)
     return found
 
 
 def _limit(distances: np.ndarray) -> float:
     middle, spread = np.median(distances), median_abs_deviation(distances, scale="normal")
-    return float(middle + OUTLYING * spread) if spread > ROUNDING * middle else np.inf
+    return float(middle + max(OUTLYING * spread, MARGIN * middle)) if spread > ROUNDING * middle else np.inf
 
 
 def numbered(prefix: str, values: np.ndarray) -> dict[str, np.ndarray]:

@@ -14,7 +14,7 @@ from .analysis import Analysis
 from .flags import Flags
 from .messages import with_flags
 from .plan import Plan
-from .scores import OUTLYING, Scores
+from .scores import MARGIN, OUTLYING, Scores
 from .study import Study, View
 
 LIBRARIES = "numpy scipy numba geomstats pymanopt scikit-learn pandas matplotlib nibabel h5py openpyxl pybvh"
@@ -36,7 +36,8 @@ def summarise_study(study: Study, flags: Flags, plan: Plan | None, warnings: lis
         "paired_by": study.by,
         "lag": study.lag,
         "views": {
-            name: {"source": view.source, "kind": view.samples.kind} for name, view in study.sides.items()
+            name: {"source": flags[name.lower()] or flags["x"], "kind": view.samples.kind}
+            for name, view in study.sides.items()
         },
         "confounds": list(confounds),
         "validation": validation,
@@ -70,7 +71,7 @@ def summarise_fit(analysis: Analysis, flags: Flags) -> dict[str, Any]:
         "n_iter": model.n_iter_.tolist(),
         "converged": model.converged_.tolist(),
         "level": LEVEL,
-        "outlier_rule": OUTLYING,
+        "outlier_rule": {"deviations": OUTLYING, "margin": MARGIN},
     } | summarise_study(study, flags, analysis.plan, analysis.warnings)
     for name, encoder in zip("XY", model._state.encoders, strict=True):
         found = getattr(analysis.loadings, name.lower())

@@ -32,7 +32,7 @@ def weights(
         low, high = np.asarray(intervals)[:, shown]
         ax.hlines(rows, low, high, color="black", linewidth=1)
     ax.axvline(0, color="black", linewidth=0.8)
-    ax.set_yticks(rows, labels(names[k] for k in shown), **LITERAL)
+    ax.set_yticks(rows, labels(names[k] for k in shown), fontsize="small", **LITERAL)
     ax.set_ylim(len(shown) - 0.4, -0.6)
     ax.set_xlabel(label + (f" (largest {limit} of {len(sizes):,})" if len(sizes) > limit else ""), **LITERAL)
     ax.locator_params("x", nbins=6)

@@ -53,5 +53,5 @@ def colour_scale(values: np.ndarray) -> dict[str, Any]:
 
 
 def colour_bar(ax: Axes, image: Any, label: str) -> None:
-    bar = ax.figure.colorbar(image, cax=ax.inset_axes((1.03, 0.1, 0.03, 0.8)))
+    bar = ax.figure.colorbar(image, ax=ax, shrink=0.8, aspect=25, pad=0.03)
     bar.set_label(label, **LITERAL)

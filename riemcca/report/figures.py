@@ -25,7 +25,7 @@ class Picture:
     def svg(self) -> bytes:
         with style.context(["default", STYLE]), warnings.catch_warnings():
             warnings.filterwarnings("ignore", "Glyph .* missing from font")
-            figure, file = Figure((WIDTH, self.height), layout="constrained"), BytesIO()
+            figure, file = Figure((WIDTH, self.height), layout="compressed"), BytesIO()
             self.draw(ax=figure.add_subplot())
             figure.savefig(
                 file, format="svg", dpi=200, metadata=dict.fromkeys(["Creator", "Date", "Format", "Type"])
