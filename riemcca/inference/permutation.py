@@ -11,14 +11,16 @@ import pandas as pd
 from ..estimator import RiemannianCCA
 from ..solvers.methods import METHODS
 from ..solvers.problem import Prepared, Problem
+from .linear import Linear, Rotated
 from .loadings import Loadings, loadings_of
 from .measures import Measures
 from .refit import Fit, converged, directions_of, normalised
+from .refitted import Refitted, Shifted
 from .runs import Progress, batched, progress, running, seed_of
 from .samples import Array
-from .shuffles import Scheme, Shifts, scheme_of
+from .shuffles import Random, Scheme, Shifts, scheme_of
 from .stages import Stage, stages
-from .statistics import Linear, Outcome, Refitted, Shifted, Statistic, is_linear
+from .statistics import Outcome, Statistic, added, is_linear
 
 # An objective's error is the square of its gradient's, so refits can stop early.
 REFIT_TOLERANCE = 1e-4
@@ -39,7 +41,9 @@ class PermutationTest:
     correlations : ndarray of shape (n_components,)
         On the training samples, so inflated: report `held_out`'s.
     observed, null : ndarray of shape (n_components,) and (n_permutations, n_components)
-        The statistic, whose name is ``statistic``. Larger is stronger.
+        The statistic, whose name is ``statistic``. Larger is stronger. With confounds or earlier pairs,
+        ``null`` is ``observed`` plus what each permutation gains on the unpermuted data after the same
+        regression.
     n_unconverged : int
         Fits that stopped early. Their statistics are used as they are.
     loadings : Loadings or None
@@ -79,13 +83,29 @@ class _Verdict:
     term_p_values: list[Array]  # For each view that has measures.
 
 
-def _p_values(observed: Any, null: Array, scheme: Scheme) -> Array:
-    at_least = 1 + len(null) - np.searchsorted(np.sort(null), observed - TIE * np.abs(observed))
-    return np.minimum(1, at_least / (1 + (scheme.reach if isinstance(scheme, Shifts) else len(null))))
+def _p_values(n_as_strong: Any, scheme: Scheme) -> Array:
+    return np.minimum(
+        1, (1 + n_as_strong) / (1 + (scheme.reach if isinstance(scheme, Shifts) else scheme.count))
+    )
 
 
 def _partners(outcomes: list[Outcome], side: int) -> Array:
-    return normalised(np.vstack([outcome.partners[side] for outcome in outcomes if outcome.partners]).T)
+    return normalised(np.vstack([outcome.partners[side] for outcome in outcomes if outcome.partners]).T).T
+
+
+def _rivals(outcomes: list[Outcome], first: Outcome, side: int) -> Array:
+    if not any(outcome.rival for outcome in outcomes):
+        return _partners([first], side)
+    return _partners([r for o in outcomes for r in ([o.rival] if o.rival else [first] * len(o.values))], side)
+
+
+def _n_as_strong(measures: Measures, nuisance: Array, partners: Array, rivals: Array) -> Array:
+    """For each term, the rearrangements whose largest loading is at least the term's in their rival."""
+    largest = np.zeros((len(partners), 1))
+    for chunk in measures.chunks(nuisance, len(partners)):
+        np.maximum(largest, np.abs(partners @ chunk).max(axis=1, keepdims=True), out=largest)
+    chunks = measures.chunks(nuisance, len(partners))
+    return np.hstack([(largest + TIE >= np.abs(rivals @ chunk)).sum(axis=0) for chunk in chunks])
 
 
 def _judge(
@@ -93,32 +113,44 @@ def _judge(
 ) -> _Verdict:
     n, scores = len(nuisance), bool(measures)
     first = statistic((scheme.middle if isinstance(scheme, Shifts) else np.arange(n))[None], scores)
-    values, n_unconverged = [], int(first.n_unconverged)
-    maxima: list[list[Array]] = [[] for _ in measures]
+    observed, values, n_unconverged = float(first.values[0]), [], int(first.n_unconverged)
+    counts = [np.zeros(len(view.terms.factor), int) for view in measures]
     for repeats in batched(range(scheme.count), statistic.batch * (1 + KEPT_SCORES // (n * statistic.batch))):
         batches = batched(repeats, statistic.batch)
         outcomes = bar.map(lambda batch: statistic(scheme.orders(batch), scores), batches, statistic.work)
-        values += [outcome.values for outcome in outcomes]
-        n_unconverged += sum(outcome.n_unconverged for outcome in outcomes)
-        for side, view in enumerate(measures):
-            partners, largest = _partners(outcomes, side).T, np.zeros(len(repeats))
-            for chunk in view.chunks(nuisance, len(repeats)):
-                np.maximum(largest, np.abs(partners @ chunk).max(axis=1), out=largest)
-            maxima[side].append(largest)
-    observed, null = float(first.values[0]), np.concatenate(values)
-    terms = [
-        _p_values(np.abs(view.correlations(_partners([first], k), nuisance)[0]), np.hstack(maxima[k]), scheme)
-        for k, view in enumerate(measures)
-    ]
-    p_value = float(_p_values(observed, null, scheme))
-    return _Verdict(p_value, observed, null, statistic.name, n_unconverged, terms)
+        values += [o.values + (observed - o.rival.values if o.rival else 0) for o in outcomes]
+        n_unconverged += sum(o.n_unconverged + (o.rival.n_unconverged if o.rival else 0) for o in outcomes)
+        for k, view in enumerate(measures):
+            counts[k] += _n_as_strong(view, nuisance, _partners(outcomes, k), _rivals(outcomes, first, k))
+    null = np.concatenate(values)
+    p_value = float(_p_values((null >= observed - TIE * abs(observed)).sum(), scheme))
+    return _Verdict(
+        p_value, observed, null, statistic.name, n_unconverged, [_p_values(c, scheme) for c in counts]
+    )
 
 
 def _statistic(problem: Problem, stage: Stage, scheme: Scheme, prepared: Prepared | None) -> Statistic:
     if isinstance(scheme, Shifts):
-        return Shifted(problem, stage.views, scheme.middle)
-    kind = Linear if is_linear(problem, stage.views) else Refitted
-    return kind(problem, prepared or problem.prepare(*stage.views), stage.nuisance)
+        return Shifted(problem, stage.views, stage.nuisance, scheme.middle)
+    prepared = prepared or problem.prepare(*stage.views)
+    if not is_linear(problem, stage.views):
+        return Refitted(problem, prepared, stage.nuisance)
+    rotate = stage.nuisance.size and isinstance(scheme, Random) and scheme.free and Rotated.suits(prepared)
+    return (Rotated if rotate else Linear)(problem, prepared, stage.nuisance)
+
+
+def _check_freedom(fit: Fit, scheme: Scheme) -> None:
+    """Refuse a test with rivals that could never reject."""
+    if (design := fit.centred.matrix) is None:
+        return
+    n, rank = fit.n_samples, min(fit.prepared.x.rank, fit.prepared.y.rank)
+    used = design.shape[1] + int(added(design, scheme.orders(range(8))).any(axis=2).sum(axis=1).max())
+    if n - 1 - used <= (3 if any(fit.prepared.shrinkage) or fit.centred.problem.method.distances else rank):
+        raise ValueError(
+            f"The test regresses out the confounds and their permutation, which takes {used} of the {n - 1} "
+            "degrees of freedom and leaves too few. Use fewer confounds, or shrinkage, or give a text "
+            "confound as blocks= too, so that it counts once."
+        )
 
 
 def _single_pass(fit: Fit) -> Fit:
@@ -178,20 +210,14 @@ def permutation_test(
         measures = list(map(Measures, fit.centred.encoders, (X, Y))) if loadings else []
         canonical, (v, u) = is_linear(problem, views) and not any(shrinkage), directions_of(tested.pairs)
         n_stages = len(fit.pairs) if canonical else 2 * len(fit.pairs) - 1
+        verdicts: list[list[_Verdict]] = [[] for _ in fit.pairs]
         with progress(model, verbose, n_stages * scheme.count, "Permuting") as bar:
-            verdicts = [
-                [
-                    _judge(
-                        _statistic(problem, stage, scheme, None if k else tested.prepared),
-                        scheme,
-                        stage.nuisance,
-                        measures,
-                        bar,
-                    )
-                    for stage in stages(views, fit.centred.matrix, (v[:, :k], u[:, :k]), canonical)
-                ]
-                for k in range(len(fit.pairs))
-            ]
+            for k, found in enumerate(verdicts):
+                for stage in stages(views, fit.centred.matrix, (v[:, :k], u[:, :k]), canonical):
+                    statistic = _statistic(problem, stage, scheme, None if k else tested.prepared)
+                    if not k and not isinstance(statistic, Rotated | Shifted):
+                        _check_freedom(tested, scheme)
+                    found.append(_judge(statistic, scheme, stage.nuisance, measures, bar))
         weakest = [max(pair, key=lambda verdict: verdict.p_value) for pair in verdicts]
         p_values = np.maximum.accumulate([verdict.p_value for verdict in weakest])
         return PermutationTest(

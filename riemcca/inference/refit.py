@@ -11,6 +11,7 @@ from scipy.optimize import linear_sum_assignment
 
 from ..estimator import RiemannianCCA, centre
 from ..fitted import Centred, Fitted
+from ..geometry.view import View
 from ..solvers.base import Array, Pair, correlation
 from ..solvers.problem import Prepared
 
@@ -79,3 +80,8 @@ def span(n_samples: int, *columns: Array | None) -> Array:
     matrix = normalised(np.hstack([np.zeros((n_samples, 0)), *(c for c in columns if c is not None)]))
     basis, sizes, _ = np.linalg.svd(matrix, full_matrices=False)
     return basis[:, sizes > 1e-7]
+
+
+def without(view: View, basis: Array) -> View:
+    """The residuals of a regression on orthonormal columns."""
+    return view.minus(view.tdot(basis), basis) if basis.size else view

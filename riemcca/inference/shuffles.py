@@ -16,41 +16,6 @@ from .samples import Array, codes
 FEWEST = 20
 
 
-class Shuffle:
-    """A batch of permutations, as orthogonal maps of the residuals that are orthogonal to ``nuisance``.
-
-    Permuted residuals are orthogonal to the permuted nuisance, not to the nuisance, so they correlate less
-    with the other view's than unpermuted ones do. Reflections in the bisectors of the two subspaces carry
-    them back. This is the rotation of Theil's BLUS residuals, but as no row is dropped it serves any
-    permutation.
-    """
-
-    def __init__(self, orders: Array, nuisance: Array) -> None:
-        self.orders, moved = orders, nuisance[orders]
-        left, cosines, right = np.linalg.svd(moved.mT @ nuisance)
-        self.mirrors = (moved @ left + nuisance @ right.mT) / np.sqrt(1 + cosines)[:, None]
-
-    def _reflected(self, columns: Array) -> Array:
-        return columns - self.mirrors @ (self.mirrors.mT @ columns) if self.mirrors.size else columns
-
-    def forward(self, columns: Array) -> Array:
-        """From Y's rows to X's. ``columns`` is ``(n, k)``, or ``(batch, n, k)`` for each permutation's "
-        "own."""
-        return self._reflected(_gathered(columns, self.orders))
-
-    def backward(self, columns: Array) -> Array:
-        """The inverse of `forward`."""
-        inverses = np.empty_like(self.orders)
-        np.put_along_axis(inverses, self.orders, np.arange(inverses.shape[1]), axis=1)
-        return _gathered(self._reflected(columns), inverses)
-
-
-def _gathered(columns: Array, orders: Array) -> Array:
-    if columns.ndim == 3:
-        orders = orders + orders.shape[1] * np.arange(len(orders))[:, None]
-    return columns.reshape(-1, columns.shape[-1]).take(orders, axis=0)
-
-
 @dataclass(frozen=True)
 class Random:
     """Groups of one kind swap places, and a group's samples of one block are shuffled."""
@@ -83,11 +48,16 @@ class Random:
             )
         return cls(count, seed, group, block, kinds[group])
 
+    @property
+    def free(self) -> bool:
+        """Whether any order may come."""
+        return bool(self.groups[-1] == len(self.groups) - 1 and not self.blocks.any())
+
     def orders(self, repeats: range) -> Array:
         rng, n = np.random.default_rng([self.seed, repeats.start]), len(self.groups)
         orders = np.tile(np.arange(n), (len(repeats), 1))
         shuffled = rng.permuted(orders, axis=1)
-        if self.groups[-1] == n - 1 and not self.blocks.any():
+        if self.free:
             return shuffled
         places = rng.permuted(orders, axis=1)[:, self.groups]
         keys = np.broadcast_arrays(shuffled, self.blocks, places, self.kinds)

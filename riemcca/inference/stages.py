@@ -6,12 +6,12 @@ import numpy as np
 
 from ..geometry.view import View
 from ..solvers.base import Array
-from .refit import Both, span
+from .refit import Both, span, without
 
 
 @dataclass(frozen=True)
 class Stage:
-    """Two views whose first pair is tested. Both are orthogonal to ``nuisance``, and shuffles keep Y so."""
+    """Two views whose first pair is tested. Both are orthogonal to ``nuisance``."""
 
     views: tuple[View, View]
     nuisance: Array
@@ -30,7 +30,7 @@ def stages(views: tuple[View, View], design: Array | None, earlier: Both, canoni
         return [Stage(views, span(n, design))]
     t, u = x.dot(earlier[0]), y.dot(earlier[1])
     both = span(n, t, u)
-    regressed = Stage((x.minus(x.tdot(both), both), y.minus(y.tdot(both), both)), span(n, design, both))
+    regressed = Stage((without(x, both), without(y, both)), span(n, design, both))
     if canonical:
         return [regressed]
     inverse = np.linalg.pinv(t.T @ u)
