@@ -11,7 +11,7 @@ from .flags import Flags, model_parameters
 from .messages import resampling_warnings, translated
 from .plan import Plan, plan_for
 from .scores import Scores, score
-from .study import Study
+from .study import Study, is_own_future
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,6 +44,11 @@ def analyse(study: Study, flags: Flags) -> Analysis:
                 model, X, Y, confounds=confounds, loadings=True, fast=bool(flags["fast"]), **scheme
             )
             warnings += resampling_warnings("the test", test.n_unconverged)
+            if is_own_future(flags):
+                warnings.append(
+                    "Y is X's own future, so some shifts match X with itself, which inflates p. To judge a "
+                    "prediction, see no_motion in riemcca compare."
+                )
         if flags["bootstrap"]:
             resampled = bootstrap(model, X, Y, flags["bootstrap"], confounds, plan.units)
             counts = resampled.n_unconverged, resampled.n_unseen, resampled.n_failed

@@ -7,11 +7,11 @@ from pathlib import Path
 from .. import io, plotting
 from ..inference.comparison import compare
 from ..report import Picture, comparison_table, write_report
-from .flags import READERS, Flags, model_parameters
+from .flags import Flags, model_parameters
 from .listing import say_study
 from .messages import resampling_warnings, translated
 from .plan import plan_for
-from .study import read_pair
+from .study import is_own_future, read_pair
 from .summary import summarise_study, write_summary
 from .terminal import say, say_notes, say_table, say_warnings
 
@@ -21,7 +21,7 @@ def run(flags: Flags) -> None:
     say_study(study, flags["dry_run"])
     if flags["dry_run"]:
         return
-    with io.replace_results(out, "compare") as folder:
+    with io.replace_results(out, "compare", ["summary.json", "report.html"]) as folder:
         with translated(study) as warnings:
             plan, (X, Y) = plan_for(study, flags), study.arrays
             table = compare(
@@ -29,7 +29,7 @@ def run(flags: Flags) -> None:
                 Y,
                 flags["methods"],
                 confounds=study.data("confounds"),
-                lag=study.lag if flags["y"] in (None, flags["x"]) and _read_alike(flags) else None,
+                lag=study.lag if is_own_future(flags) else None,
                 n_components=flags["components"],
                 verbose=flags["progress"],
                 **plan.validation | study.spaces | model_parameters(flags),
@@ -49,8 +49,3 @@ def run(flags: Flags) -> None:
     say_table(comparison_table(summary))
     say(f"Means over {plan.describe()}. An error of 1 is that of predicting the mean of Y.")
     say(f"Report: {out / 'report.html'}")
-
-
-def _read_alike(flags: Flags) -> bool:
-    """Whether one file gives the same view twice."""
-    return all(flags[f"x_{name}"] == flags[f"y_{name}"] for name in READERS)

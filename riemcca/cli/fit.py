@@ -20,7 +20,7 @@ def run(flags: Flags) -> None:
     say_study(study, flags["dry_run"])
     if flags["dry_run"]:
         return
-    with io.replace_results(out, "fit") as folder:
+    with io.replace_results(out, "fit", ["model.npz", "scores.csv", "summary.json", "report.html"]) as folder:
         analysis = analyse(study, flags)
         summary = summarise_fit(analysis, flags)
         write_results(folder, analysis)

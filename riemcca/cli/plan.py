@@ -51,6 +51,11 @@ class Plan:
             raise ValueError(
                 "A time series is shifted, so --blocks can't apply. Drop it, or add --independent."
             )
+        if self.n_samples <= 2 * FEWEST:
+            raise ValueError(
+                f"A time series needs more than {2 * FEWEST} samples to be tested, and this has "
+                f"{self.n_samples}. Add --permutations 0 to fit without a test."
+            )
         reach = max(FEWEST - 1, min(int(REACH * self.n_samples), flags["permutations"] // 2))
         return {"max_shift": reach if flags["max_shift"] is None else flags["max_shift"]}
 

@@ -119,6 +119,12 @@ class Study:
         }
 
 
+def is_own_future(flags: Flags) -> bool:
+    """Whether Y is X itself, read in the same way, some samples later."""
+    alike = for_view(flags, "X", READERS) == for_view(flags, "Y", READERS)
+    return bool(flags["lag"] and alike and flags["y"] in (None, flags["x"]))
+
+
 def read_pair(flags: Flags) -> Study:
     """A study to fit to, which needs both views."""
     if flags["y"] is None and not flags["lag"]:

@@ -4,7 +4,7 @@ import csv
 import json
 import shutil
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from os import PathLike
 from pathlib import Path
@@ -27,12 +27,16 @@ def write_csv(path: str | PathLike[str], table: pd.DataFrame) -> None:
 
 
 @contextmanager
-def replace_results(folder: str | PathLike[str], command: str = "fit") -> Iterator[Path]:
+def replace_results(
+    folder: str | PathLike[str], command: str = "fit", expected: Sequence[str] = ()
+) -> Iterator[Path]:
     """Yield an empty folder whose files, if the block ends well, replace the command's earlier results.
 
     A hidden list in ``folder`` records which files are results. No other file is deleted or overwritten.
+    One that is in the way of the ``expected`` names is refused at once, before the block does its work.
     """
-    folder = Path(folder)
+    folder, record = Path(folder), f".riemcca-{command}.json"
+    _earlier(folder, record, expected)
     existed = folder.exists()
     try:
         folder.mkdir(parents=True, exist_ok=True)
@@ -45,7 +49,7 @@ def replace_results(folder: str | PathLike[str], command: str = "fit") -> Iterat
     try:
         new.mkdir()
         yield new
-        _swap(folder, new, old, f".riemcca-{command}.json")
+        _swap(folder, new, old, record)
         shutil.rmtree(old, ignore_errors=True)
     finally:
         # If even the way back failed, the only copy of the earlier results is here.
@@ -59,20 +63,26 @@ def _files(folder: Path) -> list[str]:
     return sorted(path.relative_to(folder).as_posix() for path in folder.rglob("*") if path.is_file())
 
 
-def _swap(folder: Path, new: Path, old: Path, record: str) -> None:
+def _earlier(folder: Path, record: str, fresh: Sequence[str]) -> list[str]:
+    """List the earlier results, and refuse any other file that has a fresh one's name."""
     earlier = []
     if (folder / record).exists():
         with reading(folder / record, "a list of results"):
             listed = set(json.loads((folder / record).read_text(encoding="utf-8")))
         inside = (name for name in listed if (folder / name).resolve().is_relative_to(folder.resolve()))
         earlier = [name for name in sorted(inside) if (folder / name).is_file()] + [record]
-    fresh = _files(new)
     for name in fresh:
         if (folder / name).exists() and name not in earlier:
             raise ValueError(
                 f"{folder / name} is not an earlier result of this command, so it was not overwritten. "
                 "Move it, or choose another folder."
             )
+    return earlier
+
+
+def _swap(folder: Path, new: Path, old: Path, record: str) -> None:
+    fresh = _files(new)
+    earlier = _earlier(folder, record, fresh)
     (new / record).write_text(json.dumps(fresh), encoding="utf-8")
     # Every old file leaves before a new one arrives, so that even a killed process never mixes two runs.
     moves = [(folder / name, old / name) for name in earlier]

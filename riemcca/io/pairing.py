@@ -108,14 +108,14 @@ def pair(
 
 def _basis(views: dict[str, Samples], by: str | None) -> str:
     offers = {
-        view.source: "id" if view.ids is not None else "row" if view.times is None else "time"
-        for view in views.values()
+        name: "id" if view.ids is not None else "row" if view.times is None else "time"
+        for name, view in views.items()
     }
     bases = set(offers.values())
     if by == "row" or (len(bases) == 1 and by in (None, *bases)):
         return by or bases.pop()
     words = {"id": "ids", "time": "times", "row": "neither ids nor times"}
-    found = "; ".join(f"{source} has {words[basis]}" for source, basis in offers.items())
+    found = "; ".join(f"{views[name].source} has {words[basis]}" for name, basis in offers.items())
     raise ValueError(
         f"The samples can't be paired{f' by {by}' if by else ''}: {found}. Name a column with the "
         "option `id` or `time`, or set the option `by` to row if every file lists the samples in one order."

@@ -56,6 +56,8 @@ def find_space(array: np.ndarray, source: object, names: Sequence[str] = ()) -> 
             f"{source} holds square matrices that are not symmetric, rotations or poses. "
             "To treat them as plain numbers, set the option `space` to euclidean."
         )
+    if array.shape[-1] == 1:
+        return "euclidean"
     lengths = np.linalg.norm(array, axis=-1)
     lengths = lengths[np.isfinite(lengths)]
     if not lengths.size or (np.abs(lengths - 1) > TOLERANCE).any() or np.isin(array, (-1, 0, 1)).all():
