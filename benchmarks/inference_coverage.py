@@ -22,7 +22,7 @@ class Row:
     curved: bool = False  # X is a tensor, or under ICCA both views are.
     twins: bool = False
     method: str = "log_euclidean"
-    n_sets: int = 200
+    n_sets: int = 150
 
     def data(self, rng, n):
         family = np.arange(n) // 2
@@ -65,10 +65,10 @@ ROWS = [
     Row("500 samples of 15 columns", 500, 15, 0.6),
     Row("150 pairs of twins, with a confound", 300, 5, 0.6, twins=True),
     Row("200 tensors", 200, 6, 0.6, curved=True),
-    Row("200 tensors, ICCA", 200, 6, 0.6, curved=True, method="icca", n_sets=60),
+    Row("200 tensors, ICCA", 200, 6, 0.6, curved=True, method="icca", n_sets=20),
     Row("100 samples of 5 columns", 100, 5, 0.6),
     Row("200 samples of 5 columns, weak link", 200, 5, 0.25),
-    Row("200 samples of 30 columns", 200, 30, 0.6, n_sets=100),
+    Row("200 samples of 30 columns", 200, 30, 0.6, n_sets=50),
 ]
 
 

@@ -1,9 +1,6 @@
-"""False positives and power of `permutation_test` at the 5% level.
+"""False positives and power of `permutation_test` at the 5% level."""
 
-python benchmarks/inference_levels.py [WORD ...]    runs the rows whose names hold every word
-"""
-
-import sys
+import argparse
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 
@@ -50,11 +47,11 @@ def narrow_second(rng, effect):
 
 
 def wide(rng, effect):
-    return linked(rng, independent(rng, 40), 120, 2.4 * effect), {}
+    return linked(rng, independent(rng, 40), 120, 2 * effect), {}
 
 
 def wide_second(rng, effect):
-    return linked(rng, independent(rng, 40), 120, 8, 2.6 * effect), {}
+    return linked(rng, independent(rng, 40), 120, 8, 2.1 * effect), {}
 
 
 def correlated_noise_second(rng, effect):
@@ -157,7 +154,7 @@ class Row:
         """Whether the test made a false claim, and the share of the true claims that it made."""
         views, options = self.data(np.random.default_rng([seed, bool(effect)]), effect)
         X, Y = (view if view.shape[1] % 6 else tensors(view) for view in views)
-        options = {"n_permutations": 99} | options | self.options | ({without: None} if without else {})
+        options = {"n_permutations": 39} | options | self.options | ({without: None} if without else {})
         model = RiemannianCCA(self.pair, n_jobs=1, **self.parameters)
         test = permutation_test(model, X, Y, random_state=seed, **options)
         if test.loadings is None:
@@ -200,32 +197,38 @@ LINEAR = [
 ]
 
 
-def refitted(row, label, n_sets, **parameters):
-    options = row.options | {"n_permutations": 19}
-    return replace(
-        row, name=f"{label}: {row.name}", parameters=parameters, options=options, n_sets=n_sets, without=""
-    )
-
-
-def fast(row, method):
-    name, options = f"{method}, fast: {row.name}", {"fast": True}
-    return replace(row, name=name, parameters={"method": method}, options=options, without="")
+def variant(row, n_sets, fast=False, **parameters):
+    """The row with another model. Refits are slow, so they get the fewest permutations that can reject."""
+    label = ", ".join([f"{name}={value}" for name, value in parameters.items()] + ["fast"] * fast)
+    options = {"fast": True} if fast else {"n_permutations": 19}
+    return Row(f"{label}: {row.name}", row.data, row.pair, parameters, options, n_sets=n_sets)
 
 
 ROWS = [
     *LINEAR,
-    *(refitted(row, m, 300, method=m) for m in ("alm", "icca") for row in (FIRST, SECOND, TWINS)),
-    refitted(FIRST, "icca_alternating", 100, method="icca_alternating"),
-    *(fast(row, method) for method in ("alm", "icca") for row in (FIRST, SECOND)),
-    refitted(WIDE, "sparsity 0.5", 300, sparsity=0.5),
-    refitted(LINEAR[3], "sparsity 0.5", 200, sparsity=0.5),
+    variant(FIRST, 100, method="alm"),
+    variant(SECOND, 60, method="alm"),
+    variant(TWINS, 60, method="alm"),
+    variant(FIRST, 40, method="icca"),
+    variant(SECOND, 20, method="icca"),
+    variant(TWINS, 30, method="icca"),
+    variant(FIRST, 20, method="icca_alternating"),
+    variant(FIRST, 100, sparsity=0.5),
+    variant(SECOND, 100, sparsity=0.5),
+    variant(FIRST, 1000, fast=True, method="alm"),
+    variant(FIRST, 300, fast=True, method="icca"),
+    variant(SECOND, 300, fast=True, method="icca"),
 ]
 
 if __name__ == "__main__":
-    print("| Case | Null sets | False positives | Without the argument | Power |\n|---|---|---|---|---|")
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("words", nargs="*", help="run only the rows whose names hold all of these")
+    parser.add_argument("--sets", type=int, help="null data sets for every row")
+    arguments = parser.parse_args()
+    print("| Case | Null sets | False positives | Power | False positives without |\n|---|---|---|---|---|")
     for row in ROWS:
-        if all(word in row.name for word in sys.argv[1:]):
-            few = row.n_sets // 5
-            neglect = f"{row.false_positives(few, row.without):.0%} (`{row.without}`)" if row.without else ""
-            figures = f"{row.false_positives(row.n_sets):.1%} | {neglect} | {row.power(few):.0%}"
-            print(f"| {row.name} | {row.n_sets} | {figures} |", flush=True)
+        if all(word in row.name for word in arguments.words):
+            n_sets = arguments.sets or row.n_sets
+            figures = f"{row.false_positives(n_sets):.1%} | {row.power(max(10, n_sets // 5)):.0%}"
+            neglect = row.without and f"`{row.without}`: {row.false_positives(n_sets // 10, row.without):.0%}"
+            print(f"| {row.name} | {n_sets} | {figures} | {neglect} |", flush=True)
