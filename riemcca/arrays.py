@@ -7,9 +7,15 @@ import numpy as np
 from scipy import sparse
 from scipy.spatial.transform import Rotation
 
+# A smaller memory map, such as joblib makes of ordinary arrays, is simply read.
+LARGEST_MAP_IN_MEMORY = 2**27
+
 
 def as_array(data: Any, name: str) -> np.ndarray:
-    """Floats keep their precision, which says how much rounding to forgive, and are not copied."""
+    """Floats keep their precision, which says how much rounding to forgive, and are not copied.
+
+    Dask arrays, Zarr arrays and large memory maps become Dask arrays, unread.
+    """
     if data is None:
         raise ValueError(
             f"riemcca requires y to be passed, but the target y is None: {name} is the second view."
@@ -18,6 +24,10 @@ def as_array(data: Any, name: str) -> np.ndarray:
         raise TypeError(f"{name} is sparse, which is not supported. Pass {name}.toarray().")
     if isinstance(data, Rotation):
         data = data.as_matrix()[None] if data.single else data.as_matrix()
+    if _stays_outside(data):
+        from .outofcore.sources import as_dask
+
+        return _checked(as_dask(data), name)
     if np.ma.is_masked(data):
         data = data.astype(float).filled(np.nan)
     try:
@@ -30,6 +40,17 @@ def as_array(data: Any, name: str) -> np.ndarray:
             f"Its columns {text} hold text: drop them, or pass them as confounds." if text else f"{error}."
         )
         raise ValueError(f"{name} must be an array of numbers with samples of one shape. {where}") from None
+    return _checked(array, name)
+
+
+def _stays_outside(data: Any) -> bool:
+    if isinstance(data, np.memmap):
+        mapped = data.filename is not None and data.mode != "c" and not data.flags.owndata
+        return mapped and data.nbytes > LARGEST_MAP_IN_MEMORY
+    return type(data).__module__.partition(".")[0] in ("dask", "zarr") and hasattr(data, "chunks")
+
+
+def _checked(array: Any, name: str) -> Any:
     if array.dtype.kind == "c":
         raise ValueError(f"Complex data not supported: {name} must be real.")
     if array.ndim == 0 or not len(array):
@@ -37,6 +58,15 @@ def as_array(data: Any, name: str) -> np.ndarray:
     if not array.size:
         raise ValueError(f"{name} has 0 feature(s) (shape={array.shape}) while a minimum of 1 is required.")
     return array
+
+
+def cut_alike(x: Any, y: Any) -> tuple[Any, Any]:
+    """Give two arrays on one space the same chunks, if either has any."""
+    if isinstance(x, np.ndarray) and isinstance(y, np.ndarray):
+        return x, y
+    from .outofcore.sources import alike
+
+    return alike(x, y)
 
 
 def paired_length(arrays: Sequence[np.ndarray]) -> int:

@@ -9,9 +9,15 @@ from typing import Any
 import numpy as np
 from scipy.spatial.transform import Rotation
 
+from . import memory
 from .geometry.base import Array
 from .geometry.chart import Chart, resolve
 from .geometry.view import View
+
+# The smaller of a view's covariance and Gram matrix may have this many rows: 20 GB, and hours to decompose.
+LARGEST_MATRIX = 50_000
+# Points that would take more than this share of the memory are not computed until they are asked for.
+LARGEST_RESULT = 0.1
 
 
 @dataclass
@@ -26,32 +32,52 @@ class Encoder:
     @classmethod
     def of(
         cls, data: Any, array: Array, name: str, space: Any, engine: str, raw: bool, exact: bool
-    ) -> Encoder:
-        """An unfitted encoder for ``data``, whose `as_array` is ``array``."""
-        rotation = isinstance(data, Rotation)
-        if isinstance(space, str) and space == "auto" and (rotation or hasattr(data, "columns")):
-            space = "rotation" if rotation else "euclidean"
-        return cls(Chart(name, resolve(space, array, name), engine, raw), exact, _columns(data), rotation)
+    ) -> tuple[Encoder, Array]:
+        """An unfitted encoder for ``data``, whose `as_array` is ``array``, and the array to fit it to."""
+        rotation, some = isinstance(data, Rotation), None
+        if isinstance(space, str) and space == "auto":
+            if (
+                rotation
+                or hasattr(data, "columns")
+                or (_lazy(array) and array.ndim == 2 and array.shape[1] > 4)
+            ):
+                space = "rotation" if rotation else "euclidean"
+            elif _lazy(array):
+                from .outofcore.sources import with_first_chunk
+
+                array, some = with_first_chunk(array)
+        chart = Chart(name, resolve(space, array, name, some), engine, raw)
+        refuse_too_large(chart, len(array), 0 if _lazy(array) else 3 if exact else 1.5)
+        return cls(chart, exact, _columns(data), rotation), array
 
     def fit(
         self, array: Array, design: Array | None = None, fill: bool = False, like: Encoder | None = None
     ) -> View:
+        if fill:
+            self._learn_medians(array)
+        array, other = self._filled(array), like.chart if like else None
+        if _lazy(array):
+            from .outofcore import charts
+
+            with self.chart.naming():
+                view, self.slopes = charts.fit(self.chart, array, self.exact, other, design)
+        else:
+            view, self.slopes = self.chart.fit(array, self.exact, other, self.columns).without(design)
+        return view
+
+    def _learn_medians(self, array: Array) -> None:
         parts = self.chart.parts
-        if fill and any(tabular := [part.point.kind == "euclidean" for part in parts]):
-            in_table = np.repeat(tabular, [len(part.weights) * prod(part.point.spelt) for part in parts])
-            table = array.reshape(len(array), -1)[:, in_table]
-            if (empty := np.isnan(table).all(axis=0)).any():
-                column = self.columns[empty.argmax()] if self.columns else int(empty.argmax())
-                raise ValueError(
-                    f"Column {column!r} of {self.chart.name} has no values to take a median of. Drop it."
-                )
-            self.medians = np.full(len(in_table), np.nan)
-            self.medians[in_table] = np.nanmedian(table, axis=0)
-        view = self.chart.fit(self._filled(array), self.exact, like.chart if like else None, self.columns)
-        if design is None:
-            return view
-        self.slopes = view.tdot(design)
-        return view.minus(self.slopes, design)
+        if not any(tabular := [part.point.kind == "euclidean" for part in parts]):
+            return
+        in_table = np.repeat(tabular, [len(part.weights) * prod(part.point.spelt) for part in parts])
+        table = array.reshape(len(array), -1)[:, in_table]
+        if (empty := np.asarray(np.isnan(table).all(axis=0))).any():
+            column = self.columns[empty.argmax()] if self.columns else int(empty.argmax())
+            raise ValueError(
+                f"Column {column!r} of {self.chart.name} has no values to take a median of. Drop it."
+            )
+        self.medians = np.full(len(in_table), np.nan)
+        self.medians[in_table] = np.nanmedian(table, axis=0)
 
     def _filled(self, array: Array) -> Array:
         if self.medians is None or array[0].size != self.medians.size:
@@ -71,8 +97,31 @@ class Encoder:
 
     def view(self, data: Any, array: Array, design: Array | None = None) -> View:
         """New samples, from the training mean and less the confounds' effect."""
-        view = self.chart.view(self.aligned(data, array), self.exact, self.columns)
+        array = self.aligned(data, array)
+        if _lazy(array):
+            from .outofcore import charts
+
+            self.chart.check_shape(array)
+            view = charts.view(self.chart, array, self.exact)
+        else:
+            view = self.chart.view(array, self.exact, self.columns)
         return view if design is None or self.slopes is None else view.minus(self.slopes, design)
+
+    def combined(self, scores: Array, axes: Array, design: Array | None = None) -> Any:
+        """`points` of ``scores @ axes.T``; as a Dask array if they would take much of the memory."""
+        if (
+            8 * len(scores) * prod(self.chart.space.spelt) < LARGEST_RESULT * memory.limit()
+            or self.as_rotation
+        ):
+            return self.points((axes @ scores.T).T, design)
+        from .outofcore import charts
+
+        return charts.points(self.chart, *self.with_confounds(scores, axes, design))
+
+    def with_confounds(self, scores: Array, axes: Array, design: Array | None) -> tuple[Array, Array]:
+        if design is None or self.slopes is None:
+            return scores, axes
+        return np.hstack([scores, design]), np.hstack([axes, self.slopes])
 
     def points(self, coordinates: Array, design: Array | None = None) -> Any:
         """The reverse of `view`."""
@@ -86,6 +135,24 @@ class Encoder:
                 f"Sample {sample} lands too far from the mean of {self.chart.name} to be represented. Check its units."
             )
         return Rotation.from_matrix(points) if self.as_rotation else points
+
+
+def _lazy(array: Array) -> bool:
+    return not isinstance(array, np.ndarray)
+
+
+def refuse_too_large(chart: Chart, n_samples: int, copies: float) -> None:
+    """``copies`` is the working memory in units of the view's size."""
+    dim = sum(len(part.weights) * part.point.most_coordinates(chart.raw) for part in chart.parts)
+    job = f"{chart.name}, with {n_samples:,} samples of {dim:,} coordinates,"
+    if (size := min(n_samples, dim)) > LARGEST_MATRIX:
+        raise ValueError(
+            f"{job} is too large: one of the two must be at most {LARGEST_MATRIX:,}. Use fewer samples, or "
+            "average voxels into regions."
+        )
+    memory.require(6 * 8 * size**2, f"Decomposing {job}", "Use fewer samples or a larger machine.")
+    remedy = "Pass it as a Dask or Zarr array, which is read a chunk at a time."
+    memory.require(copies * 8 * n_samples * prod(chart.space.spelt), job, remedy)
 
 
 def _columns(data: Any) -> list[str] | None:

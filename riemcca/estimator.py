@@ -15,7 +15,7 @@ from sklearn.utils.validation import check_is_fitted
 from tqdm.auto import tqdm
 
 from . import parameters
-from .arrays import as_array, as_scores, paired_length
+from .arrays import as_array, as_scores, cut_alike, paired_length
 from .confounds import Design
 from .encoder import Encoder
 from .fitted import Centred, Fitted
@@ -120,7 +120,7 @@ class RiemannianCCA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstim
 
     def fit(self, X: Any, y: Any, confounds: Any = None) -> RiemannianCCA:
         """Fit to the views ``X`` and ``y``, after regressing ``confounds`` out of both."""
-        with cores(parameters.jobs(self.n_jobs)):
+        with cores(parameters.jobs(self.n_jobs), self.verbose):
             centred = centre(self, X, y, confounds)
             problem = centred.problem
             if self.verbose:
@@ -162,7 +162,7 @@ class RiemannianCCA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstim
     def transform(self, X: Any, y: Any = None, confounds: Any = None) -> Any:
         """X's scores, ``(n_samples, n_components)``, or both views' if ``y`` is given."""
         state = self._state
-        with cores(parameters.jobs(self.n_jobs)):
+        with cores(parameters.jobs(self.n_jobs), self.verbose):
             views = state.views([X] if y is None else [X, y], confounds)[0]
             scores = [state.scores(k, view) for k, view in enumerate(views)]
         return scores[0] if y is None else tuple(scores)
@@ -174,7 +174,7 @@ class RiemannianCCA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstim
     def inverse_transform(self, X: Any, y: Any = None) -> Any:
         """The points that X's scores stand for, or both views', at average confounds."""
         state = self._state
-        with cores(parameters.jobs(self.n_jobs)):
+        with cores(parameters.jobs(self.n_jobs), self.verbose):
             given = enumerate([X] if y is None else [X, y])
             points = [state.points(k, as_scores(scores, self._n_features_out)) for k, scores in given]
         return points[0] if y is None else tuple(points)
@@ -182,9 +182,9 @@ class RiemannianCCA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstim
     def predict(self, X: Any, confounds: Any = None) -> Any:
         """Points of Y's space, spelt as in training, with the confounds' effect on Y included."""
         state = self._state
-        with cores(parameters.jobs(self.n_jobs)):
+        with cores(parameters.jobs(self.n_jobs), self.verbose):
             (view,), design = state.views([X], confounds)
-            return state.encoders[1].points(state.predict(state.scores(0, view)), design)
+            return state.predicted(state.scores(0, view), design)
 
     def score(self, X: Any, y: Any, confounds: Any = None) -> float:
         """The mean correlation of the pairs of scores."""
@@ -244,10 +244,11 @@ def centre(model: RiemannianCCA, X: Any, Y: Any, confounds: Any = None) -> Centr
     arrays = as_array(X, "X"), as_array(Y, "Y")
     if (n := paired_length(arrays)) < 3:
         raise ValueError(f"X and Y have {n} sample(s), but a correlation needs at least 3 samples. Add more.")
-    x, y = (
+    (x, first), (y, second) = (
         Encoder.of(*view, engine, method.raw, method.exact)
         for view in zip((X, Y), arrays, "XY", (model.x_space, model.y_space), strict=True)
     )
+    arrays = cut_alike(first, second) if method.distances and x.chart.matches(y.chart) else (first, second)
     design = None if confounds is None else Design.fit(confounds, n, fill)
     matrix = None if design is None else design.matrix(confounds, n)
     if not method.distances:

@@ -79,15 +79,20 @@ class Fitted:
         ), matrix
 
     def scores(self, side: int, view: View) -> Array:
-        return METHODS[self.method].scores(view, self.directions[side])
+        with self.encoders[side].chart.naming():  # A view on disk is checked as it is read.
+            return METHODS[self.method].scores(view, self.directions[side])
 
     def predict(self, scores: Array) -> Array:
         """Y's coordinates, from X's scores."""
         return (self.regression @ np.vstack([scores.T, np.ones(len(scores))])).T
 
+    def predicted(self, scores: Array, design: Array | None) -> Any:
+        """Y's points, from X's scores."""
+        return self.encoders[1].combined(np.column_stack([scores, np.ones(len(scores))]), self.regression, design)
+
     def points(self, side: int, scores: Array) -> Any:
         axes = self.directions if METHODS[self.method].distances else self.patterns
-        return self.encoders[side].points((axes[side] @ scores.T).T)
+        return self.encoders[side].combined(scores, axes[side])
 
     def vectors(self, side: int, columns: tuple[Array, Array]) -> Array:
         return self.encoders[side].chart.vectors(columns[side].T)

@@ -74,7 +74,7 @@ class PrincipalGeodesicAnalysis(ClassNamePrefixFeaturesOutMixin, TransformerMixi
         }
         array = as_array(X, "X")
         with cores(parameters.jobs(self.n_jobs)):
-            encoder = Encoder.of(X, array, "X", self.space, engine, False, exact)
+            encoder, array = Encoder.of(X, array, "X", self.space, engine, False, exact)
             view = encoder.fit(array)
             principal = Principal.of(view)
             if principal.rank < count:
@@ -105,7 +105,7 @@ class PrincipalGeodesicAnalysis(ClassNamePrefixFeaturesOutMixin, TransformerMixi
 
     def transform(self, X: Any) -> Array:
         """Times along each geodesic, ``(n_samples, n_components)``."""
-        with cores(parameters.jobs(self.n_jobs)):
+        with cores(parameters.jobs(self.n_jobs)), self._state.chart.naming():
             view = self._state.view(X, as_array(X, "X"))
             return (deflated_times if self._state.exact and not view.flat else tangent_scores)(
                 view, self._directions
@@ -114,7 +114,7 @@ class PrincipalGeodesicAnalysis(ClassNamePrefixFeaturesOutMixin, TransformerMixi
     def inverse_transform(self, X: Any) -> Any:
         """The points ``Exp(Σ t v)``."""
         with cores(parameters.jobs(self.n_jobs)):
-            return self._state.points(as_scores(X, self._n_features_out) @ self._directions.T)
+            return self._state.combined(as_scores(X, self._n_features_out), self._directions)
 
     @property
     def space_(self) -> Any:

@@ -5,7 +5,7 @@ import os
 import uuid
 import zipfile
 import zlib
-from dataclasses import fields
+from dataclasses import fields, replace
 from pathlib import Path
 from typing import Any
 
@@ -79,7 +79,11 @@ def save(model: RiemannianCCA, path: str | os.PathLike[str]) -> None:
     views = [
         {
             "space": _describe(encoder.chart.space),
-            **{name: getattr(encoder.chart, name) for name in ("engine", "raw", "frames", "ranges", "dims")},
+            "engine": encoder.chart.engine,
+            "raw": encoder.chart.raw,
+            "frames": [reader.frame for reader in encoder.chart.readers],
+            "ranges": encoder.chart.ranges,
+            "dims": [reader.dim for reader in encoder.chart.readers],
             **{
                 name: getattr(encoder, name)
                 for name in ("exact", "columns", "as_rotation", "medians", "slopes")
@@ -143,12 +147,21 @@ def load(path: str | os.PathLike[str]) -> RiemannianCCA:
     )
 
 
+def _chart(name: str, entry: dict[str, Any]) -> Chart:
+    chart = Chart(name, _space(entry["space"]), entry["engine"], entry["raw"])
+    fitted = zip(chart.readers, entry["ranges"], entry["frames"], entry["dims"], strict=True)
+    chart.readers = [
+        replace(reader, basis=basis, frame=frame, dim=dim) for reader, basis, frame, dim in fitted
+    ]
+    return chart
+
+
 def _model(header: dict[str, Any]) -> RiemannianCCA:
     model = RiemannianCCA(**{name: _restore_parameter(value) for name, value in header["parameters"].items()})
     x, y = views = header["views"]
     first, second = (
         Encoder(
-            Chart(name, _space(v["space"]), v["engine"], v["raw"], v["frames"], v["ranges"], v["dims"]),
+            _chart(name, v),
             *(v[key] for key in ("exact", "columns", "as_rotation", "medians", "slopes")),
         )
         for name, v in zip("XY", views, strict=True)

@@ -22,6 +22,8 @@ T = TypeVar("T")
 WORTH_A_THREAD = 4e6
 
 _workers: ContextVar[int | None] = ContextVar("workers", default=None)
+# Whether reads of data on disk draw a progress bar.
+showing_progress: ContextVar[bool] = ContextVar("showing_progress", default=False)
 
 
 class _SerialBlas:
@@ -64,15 +66,16 @@ def workers() -> int:
 
 
 @contextmanager
-def cores(n_jobs: int | None) -> Iterator[None]:
+def cores(n_jobs: int | None, verbose: bool = False) -> Iterator[None]:
     """Run a block on ``n_jobs`` threads: None for all that are free, and negative as in joblib."""
     count = workers() if n_jobs is None else n_jobs if n_jobs > 0 else max(1, _cores() + 1 + n_jobs)
-    token = _workers.set(count)
+    token, shown = _workers.set(count), showing_progress.set(verbose or showing_progress.get())
     try:
         with _serial_blas:
             yield
     finally:
         _workers.reset(token)
+        showing_progress.reset(shown)
 
 
 def spread(function: Callable[..., T], *arguments: Iterable[Any], work: float = float("inf")) -> list[T]:

@@ -207,6 +207,6 @@ def test_a_part_in_huge_units_does_not_hide_the_others():
 
 
 def test_a_problem_past_the_limit_is_refused_before_any_work():
-    huge = np.broadcast_to(np.float64(1), (30_000, 30_000))
-    with pytest.raises(ValueError, match="at most 20,000"):
-        RiemannianCCA(x_space="euclidean").fit(huge, np.arange(30_000.0))
+    huge = np.broadcast_to(np.float64(1), (60_000, 60_000))
+    with pytest.raises(ValueError, match="at most 50,000"):
+        RiemannianCCA(x_space="euclidean").fit(huge, np.arange(60_000.0))

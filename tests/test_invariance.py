@@ -101,6 +101,9 @@ class Operations:
         assert name != "blocks"
         return getattr(self._view, name)
 
+    def gram(self, other=None):
+        return self._view.gram(getattr(other, "_view", other))
+
     def cross(self, other):
         return self._view.cross(getattr(other, "_view", other))
 

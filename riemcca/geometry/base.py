@@ -6,7 +6,7 @@ there, and coordinates in it have shape ``(F, dim, N)``.
 """
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from enum import IntEnum
 from typing import Any, NamedTuple
 
@@ -27,6 +27,18 @@ class BadPoint(ValueError):
     def __init__(self, sample: int, factor: int, problem: str) -> None:
         super().__init__(sample, factor, problem)
         self.sample, self.factor, self.problem = sample, factor, problem
+
+
+def numbered(function: Callable[..., Any], readers: Sequence[Any], *arguments: Sequence[Any]) -> list[Any]:
+    """Map over the readers of a view's parts, numbering a bad point's factor within the whole view."""
+    results, first = [], 0
+    for reader, *values in zip(readers, *arguments, strict=True):
+        try:
+            results.append(function(reader, *values))
+        except BadPoint as error:
+            raise BadPoint(error.sample, first + error.factor, error.problem) from None
+        first += len(reader.weights)
+    return results
 
 
 def refuse(bad: Array, problem: str, sizes: Array | None = None) -> None:
@@ -79,6 +91,7 @@ class Geometry(ABC):
     # The length of a unit of the geometry's own coordinates under the space's metric.
     unit = 1.0
     flat = False
+    many_means = False  # Whether descent to the mean is likely to stop at another local minimum.
 
     @abstractmethod
     def check(self, raw: Array) -> Array:
@@ -103,6 +116,10 @@ class Geometry(ABC):
     @abstractmethod
     def centre(self, points: Array, hint: Any) -> tuple[Array, Array]:
         """The frame at the intrinsic mean, and the coordinates in it."""
+
+    def frame_at(self, point: Array, near: Array) -> Array:
+        """A frame at one packed point for each factor, for the same data as the frame ``near``."""
+        return self.centre(point, None)[0]
 
     @abstractmethod
     def log(self, points: Array, frame: Array) -> Array: ...

@@ -26,6 +26,10 @@ class Block:
         return self.z.shape
 
     @property
+    def flat(self) -> bool:
+        return self.geometry.flat
+
+    @property
     def _matrix(self) -> Array:
         return self.z.reshape(-1, self.z.shape[2])
 
@@ -33,22 +37,22 @@ class Block:
     def _scales(self) -> Array:
         return self.scale.repeat(self.z.shape[1])
 
-    def load(self) -> Block:
-        return self
-
     def dot(self, weights: Array) -> Array:
         return ((weights.T * self._scales) @ self._matrix).T
 
     def tdot(self, scores: Array) -> Array:
         return ((self._matrix @ scores).T * self._scales).T
 
-    def gram(self) -> Array:
+    def gram(self, other: Block | None = None) -> Array:
+        """``other`` is on the same space, with the same scale."""
         z, scales = self._matrix, self._scales
         uniform = (scales == scales[0]).all()
 
         def part(rows: slice) -> Array:
             some = z[rows] if uniform else z[rows] * scales[rows, None]
-            return some.T @ some
+            if other is None:
+                return some.T @ some
+            return some.T @ (other._matrix[rows] if uniform else other._matrix[rows] * scales[rows, None])
 
         work = z.size * z.shape[1] / 16
         chunks = pieces(len(z), work, most=min(8, 1 + len(z) // (4 * z.shape[1])))
@@ -61,15 +65,14 @@ class Block:
         product = sum(spread(lambda rows: a[:, rows] @ b[:, rows].T, chunks, work=work), np.zeros(1))
         return product * self._scales[:, None] * other._scales
 
-    def variances(self) -> Array:
-        """Of each factor, and 0 for a frozen one."""
-        n = self.z.shape[2]
-        means = self.z @ np.full(n, 1 / n)
-        flat = self.z.reshape(len(self.z), -1)
-        squares = np.vecdot(flat, flat) / n
-        variances = squares - np.vecdot(means, means)
-        moving = variances > np.maximum(self.geometry.resolution(self.frame) ** 2, 1e-14 * squares)
-        return np.where(moving, variances, 0) * self.scale**2
+    def moments(self) -> tuple[Array, Array, Array]:
+        """See `view.Moments`."""
+        n, flat = self.z.shape[2], self.z.reshape(len(self.z), -1)
+        floors = (self.geometry.resolution(self.frame) * self.scale) ** 2
+        return self.tdot(np.full(n, 1 / n)), np.vecdot(flat, flat) / n * self.scale**2, floors
+
+    def coordinates(self) -> Array:
+        return self._matrix.T * self._scales
 
     def squared_norms(self) -> Array:
         return np.einsum("fdn,fdn,f->n", self.z, self.z, self.scale**2)
@@ -98,21 +101,15 @@ class Block:
         origin = self.geometry.origin(self.frame)
         return replace(self, frame=origin, z=self.geometry.log(points, origin), points=points)
 
-    def _with_coordinates(self, z: Array) -> Block:
-        if not self.points.size:
-            return replace(self, z=z)
-        origin = self.geometry.origin(self.frame)
-        return replace(self, frame=origin, z=z, points=self.geometry.exp(z, origin))
-
     def minus(self, slopes: Array, design: Array) -> Block:
         fitted = ((slopes / self._scales[:, None]) @ design.T).reshape(self.z.shape)
         z = np.subtract(self.z, fitted, out=fitted)
         if z.shape[2] > design.shape[1]:  # What the design explains entirely must not leave rounding behind.
             z[np.einsum("fdn,fdn->f", z, z) < 1e-24 * np.einsum("fdn,fdn->f", self.z, self.z)] = 0
-        return self._with_coordinates(z)
-
-    def mixed(self, matrix: Array) -> Block:
-        return self._with_coordinates((self._matrix @ matrix.T).reshape(*self.z.shape[:2], -1))
+        if not self.points.size:
+            return replace(self, z=z)
+        origin = self.geometry.origin(self.frame)
+        return replace(self, frame=origin, z=z, points=self.geometry.exp(z, origin))
 
     def rows(self, index: Array) -> Block:
         points = self.points.take(index, axis=2) if self.points.size else self.points

@@ -19,7 +19,7 @@ def angles_of(matrices: Array) -> Array:
 
 
 class Circle(Flat):
-    flat = False
+    flat, many_means = False, True
 
     def __init__(self, spelling: str) -> None:
         super().__init__()

@@ -104,6 +104,9 @@ class Generic(Geometry):
         frame = np.stack([self._frame(samples.T, factor) for factor, samples in enumerate(points)])
         return frame, self.log(points, frame)
 
+    def frame_at(self, point: Array, near: Array) -> Array:
+        return np.concatenate([point.mT, near[:, 1:]], axis=1)  # `align` supplies the basis.
+
     def _frame(self, samples: Array, factor: int) -> Array:
         """Karcher's iteration from the most central of a few samples, with Barzilai and Borwein's steps."""
         some = samples[:: max(1, len(samples) // 100)]

@@ -72,6 +72,9 @@ class Pose(Geometry):
         self._sweep_log(points, frame, z, 0)
         return frame, z
 
+    def frame_at(self, point: Array, near: Array) -> Array:
+        return point[..., 0]
+
     def _sweep_log(self, points: Array, frame: Array, z: Array, n_sums: int) -> Array:
         return sweep(kernels.log, (len(z), z.shape[2]), 200, (0, n_sums), self.slots, points, frame, z)[1]
 

@@ -46,6 +46,13 @@ class Space:
         inner = self.repeated(counts[1:])
         return Space("field", (counts[0], *inner.shape), (counts[0], *inner.spelt), (inner,), weights=weights)
 
+    def most_coordinates(self, raw: bool) -> int:
+        """Of a single space: its dimension, or a bound on it."""
+        if raw or self.kind not in ("spd", "spd_log_euclidean", "rotation", "pose"):
+            return prod(self.spelt)
+        n = self.shape[0]
+        return n * (n + 1 if self.kind.startswith("spd") else n - 1) // 2
+
     def parts(self) -> list[Part]:
         """The runs of like factors, in the order in which a flattened sample holds them."""
         if self.kind == "product":

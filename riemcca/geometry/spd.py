@@ -83,6 +83,9 @@ class SPD(Geometry):
         measure = (self._dense if self.n <= LARGEST_DENSE_HESSIAN else self._matrix_free)(points, z)
         return newton_mean(self._start(hint), measure, self._move, rounding=1e-3), z
 
+    def frame_at(self, point: Array, near: Array) -> Array:
+        return np.linalg.inv(np.linalg.cholesky(self.unpack(point)[0]))
+
     def _dense(self, points: Array, z: Array) -> Measure:
         d = self.dim
 

@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -26,11 +26,26 @@ class Evaluation:
     jacobian: View  # Its rows are the gradients of c in w.
 
 
+class Moments(NamedTuple):
+    means: Array  # Of each coordinate.
+    squares: Array  # Each factor's mean squared distance.
+    floors: Array  # The variances below which factors count as frozen.
+
+    @classmethod
+    def joined(cls, parts: Sequence[tuple[Array, Array, Array]]) -> Moments:
+        return cls(*map(np.concatenate, zip(*parts, strict=True)))
+
+    def rescaled(self, factors: Array, dims: Array) -> Moments:
+        return Moments(self.means * factors.repeat(dims), self.squares * factors**2, self.floors * factors**2)
+
+
 class View:
     """``n_samples`` points with ``dim`` orthonormal log coordinates ``Z`` at their mean.
 
     ``lost`` counts the degrees of freedom that centring and confounds have used up.
     """
+
+    resident = True  # Whether the data is in memory.
 
     def __init__(self, blocks: Sequence[Block], lost: int = 1) -> None:
         self.blocks, self.lost = list(blocks), lost
@@ -54,9 +69,14 @@ class View:
     def size(self) -> int:
         return self.n_samples * self.dim
 
-    @property
+    @cached_property
     def flat(self) -> bool:
-        return all(block.geometry.flat for block in self.blocks)
+        return all(block.flat for block in self.blocks)
+
+    @property
+    def wide(self) -> bool:
+        """Whether to decompose the Gram matrix, and not the covariance."""
+        return self.dim >= self.n_samples
 
     def _cut(self, array: Array, by_factor: bool = False) -> list[Array]:
         if len(self.blocks) == 1:
@@ -64,12 +84,13 @@ class View:
         sizes = [block.shape[0] * (1 if by_factor else block.shape[1]) for block in self.blocks]
         return np.split(array, np.cumsum(sizes)[:-1])
 
+    def _calls(self, arguments: Sequence[Any]) -> Iterator[tuple[Any, list[Any]]]:
+        """Each block with its arguments. A list among them holds one value for each block."""
+        for k, block in enumerate(self.blocks):
+            yield block, [value[k] if isinstance(value, list) else value for value in arguments]
+
     def _map(self, name: str, *arguments: Any) -> list[Any]:
-        """Call a method of every block. A list among the arguments holds one value for each."""
-        return [
-            getattr(block, name)(*(a[k] if isinstance(a, list) else a for a in arguments))
-            for k, block in enumerate(self.blocks)
-        ]
+        return [getattr(block, name)(*values) for block, values in self._calls(arguments)]
 
     def _sum(self, name: str, *arguments: Any) -> Array:
         first, *rest = self._map(name, *arguments)
@@ -86,22 +107,42 @@ class View:
         """``Z.T @ scores``."""
         return np.concatenate(self._map("tdot", scores))
 
-    def gram(self) -> Array:
-        """``Z @ Z.T``."""
-        return self._sum("gram")
+    def expect(self, scores: Array) -> None:
+        """Say that ``Z.T @ scores`` will be wanted, so that a view on disk can work it out in its next read."""
+
+    def coordinates(self) -> Array:
+        """``Z`` itself, which solvers never need."""
+        return np.hstack(self._map("coordinates"))
+
+    def gram(self, other: View | None = None) -> Array:
+        """``Z @ Z.T``, or ``Z @ other's Z.T`` for a view that is on the same space and cut alike."""
+        return self._sum("gram", other and other.blocks)
 
     def cross(self, other: View) -> Array:
         """``Z.T @ other's Z``."""
-        return np.hstack([np.vstack(self._map("cross", block.load())) for block in other.blocks])
+        if not other.resident:
+            return other.cross(self).T
+        return np.hstack([np.vstack(self._map("cross", block)) for block in other.blocks])
 
     def squared_norms(self) -> Array:
         """Each sample's squared distance from the mean."""
         return self._sum("squared_norms")
 
     @cached_property
+    def moments(self) -> Moments:
+        return Moments.joined(self._map("moments"))
+
+    @cached_property
     def variances(self) -> Array:
         """Of each factor, and 0 for a frozen one."""
-        return np.concatenate(self._map("variances"))
+        means, squares, floors = self.moments
+        variances = squares - self.factor_norms(means) ** 2
+        return np.where(variances > np.maximum(floors, 1e-14 * squares), variances, 0)
+
+    @cached_property
+    def standardising(self) -> Array:
+        """The factors that give every factor unit variance, and all but silence a frozen one."""
+        return 1 / np.sqrt(np.where(self.variances > 0, self.variances, 1e200))
 
     def factor_norms(self, weights: Array) -> Array:
         """The length of each factor's part of a vector, or of each column of vectors."""
@@ -127,9 +168,12 @@ class View:
         """The points whose coordinates are ``Z - design @ slopes.T``."""
         return self._derive("minus", self._cut(slopes), design, lost=self.lost + design.shape[1])
 
-    def mixed(self, matrix: Array, lost: int = 1) -> View:
-        """The points whose coordinates are ``matrix @ Z``."""
-        return self._derive("mixed", matrix, lost=lost)
+    def without(self, design: Array | None) -> tuple[View, Array | None]:
+        """The residuals and the slopes of a regression on orthonormal columns."""
+        if design is None:
+            return self, None
+        slopes = self.tdot(design)
+        return self.minus(slopes, design), slopes
 
     def rows(self, index: Array) -> View:
         """Some samples, by their numbers, still seen from the mean of all."""
@@ -142,6 +186,9 @@ class View:
     def rescaled(self, factors: Array) -> View:
         """With each factor's lengths multiplied by a number."""
         return self._derive("rescaled", self._cut(factors, True))
+
+    def standardised(self) -> View:
+        return self.rescaled(self.standardising)
 
     def tangent(self) -> View:
         """The log coordinates, as flat data."""

@@ -112,6 +112,19 @@ def _same(a: Array, b: Array, cosine: float) -> bool:
 
 def _flat_optima(x: Principal, y: Principal) -> list[Array]:
     """Local optima of the problem on the log coordinates, best first."""
+    if x.view.resident and x.view.dim < 8 * x.view.n_samples:
+        return _flat_search(x, y)
+    # They lie in the span of both views' principal axes, so look there, and spare the products with the data.
+    overlap = x.overlap(y)
+    values, vectors = np.linalg.eigh(np.block([[np.eye(x.rank), overlap], [overlap.T, np.eye(y.rank)]]))
+    roots, vectors = np.sqrt(values[values > 1e-10]), vectors[:, values > 1e-10]
+    sides = zip((x, y), np.split(vectors * roots, [x.rank]), strict=True)
+    small = [Principal.of(View.of_table(side.scores(axes))) for side, axes in sides]
+    a, b = np.split(vectors / roots @ np.reshape(_flat_search(*small), (-1, len(roots))).T, [x.rank])
+    return list(unit(x.weights(a) + y.weights(b)).T.reshape(-1, 2 * x.view.dim))
+
+
+def _flat_search(x: Principal, y: Principal) -> list[Array]:
     views, size = (x.view, y.view), typical_size(x, y)
     a, _, b = leading(x.cross(y), min(x.rank, y.rank, 3))
     v, u = unit(x.weights(a)), unit(y.weights(b))

@@ -39,11 +39,10 @@ class Principal:
 
     @classmethod
     def of(cls, view: View, balance: bool = False) -> Principal:
-        n, spreads = view.n_samples, view.variances
-        mean = view.tdot(np.full(n, 1 / n))
+        n, spreads, mean = view.n_samples, view.variances, view.moments.means
         if not spreads.any():
             return cls(view, np.zeros(0), mean, np.zeros((view.dim, 0)))
-        if view.dim >= n:
+        if view.wide:
             gram = view.gram()
             gram -= gram.mean(axis=0)
             gram -= gram.mean(axis=1, keepdims=True)
@@ -88,10 +87,15 @@ class Principal:
         """``axes.T @ weights``."""
         return self._dual.T @ self.view.dot(weights) if self.axes is None else self.axes.T @ weights
 
-    def scores(self) -> Array:
+    def scores(self, loadings: Array | None = None) -> Array:
+        """The centred principal scores, or these combinations of them."""
         if self.basis is not None:
-            return self.basis * np.sqrt(self.view.n_samples * self.variances)
-        return self.view.dot(self.weights(np.eye(self.rank))) - self.loadings(self.mean)
+            scores = self.basis * np.sqrt(self.view.n_samples * self.variances)
+            return scores if loadings is None else scores @ loadings
+        weights = self.weights(np.eye(self.rank) if loadings is None else loadings)
+        scores = self.view.dot(weights)
+        scores -= self.mean @ weights
+        return scores
 
     def cross(self, other: Principal) -> Array:
         """The covariances between these scores and ``other``'s."""
@@ -99,6 +103,14 @@ class Principal:
         if self.axes is None or other.axes is None:
             return self.scores().T @ other.scores() / n
         return self.axes.T @ (self.view.cross(other.view) / n - np.outer(self.mean, other.mean)) @ other.axes
+
+    def overlap(self, other: Principal) -> Array:
+        """``axes.T @ other's axes``, for two views on one space."""
+        if self.axes is not None:
+            return other.loadings(self.axes).T
+        if other.axes is not None:
+            return self.loadings(other.axes)
+        return self._dual.T @ self.view.gram(other.view) @ other._dual
 
     def permuted(self, order: Array) -> Principal:
         return replace(

@@ -14,9 +14,6 @@ from .methods import Method
 from .principal import Principal
 from .sparsity import restricted, select
 
-# The smaller of a view's covariance and Gram matrix may have this many rows: 3.2 GB, and minutes to decompose.
-LARGEST_MATRIX = 20_000
-
 
 @dataclass(frozen=True)
 class Prepared:
@@ -45,18 +42,12 @@ class Problem:
 
     def prepare(self, x: View, y: View) -> Prepared:
         """Decompose both views, settle the shrinkage, and refuse what has no answer."""
-        views, scales = [x, y], []
-        for k, (name, view) in enumerate(zip("XY", (x, y), strict=True)):
-            if min(view.n_samples, view.dim) > LARGEST_MATRIX:
-                raise ValueError(
-                    f"{name} has {view.n_samples:,} samples of {view.dim:,} coordinates, and one of the two must "
-                    f"be at most {LARGEST_MATRIX:,}. Use fewer samples, or average voxels into regions."
-                )
-            spreads = np.sqrt(view.variances) if self.tables[k] and not self.method.distances else None
-            scales.append(None if spreads is None else 1 / np.where(spreads > 0, spreads, np.inf))
-            views[k] = (
-                view if (scale := scales[k]) is None else view.rescaled(np.where(scale > 0, scale, 1e-150))
-            )
+        tables = [table and not self.method.distances for table in self.tables]
+        views = [view.standardised() if table else view for view, table in zip((x, y), tables, strict=True)]
+        scales = [
+            view.standardising * (view.variances > 0) if table else None
+            for view, table in zip((x, y), tables, strict=True)
+        ]
         balance = [not self.method.distances and not alpha for alpha in self.shrinkage]
         sides = both(Principal.of, (x.size, y.size), views, balance)
         self._check_ranks(sides)

@@ -3,7 +3,7 @@
 import numpy as np
 import scipy.linalg
 
-from .base import Array, Pair, Settings, unit
+from .base import Array, Pair, Settings
 from .principal import Principal, Whitener
 
 
@@ -31,8 +31,19 @@ def whitened_pairs(x: Whitener, y: Whitener, count: int) -> tuple[Array, Array, 
 def single_pass(x: Principal, y: Principal, settings: Settings) -> list[Pair]:
     white_x, white_y = map(Whitener, (x, y), settings.shrinkage)
     a, values, b = whitened_pairs(white_x, white_y, settings.n_components)
-    v, u = unit(x.weights(white_x.gains[:, None] * a)), unit(y.weights(white_y.gains[:, None] * b))
-    t, s = x.view.dot(v), y.view.dot(u)
+    a, b = white_x.gains[:, None] * a, white_y.gains[:, None] * b
+    # The patterns and the prediction will regress on the scores, and a view on disk can do so as it goes.
+    t = x.scores(a)
+    x.view.expect(t)
+    y.view.expect(t)
+    y.view.expect(s := y.scores(b))
+    (v, t), (u, s) = _normalised(x, a, t), _normalised(y, b, s)
     return [
         Pair(v[:, k], u[:, k], t[:, k], s[:, k], value, [value]) for k, value in enumerate(values.tolist())
     ]
+
+
+def _normalised(side: Principal, loadings: Array, scores: Array) -> tuple[Array, Array]:
+    weights = side.weights(loadings)
+    lengths = np.linalg.norm(weights, axis=0)
+    return weights / lengths, (scores + side.mean @ weights) / lengths
