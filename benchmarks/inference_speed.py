@@ -55,6 +55,8 @@ def fields():
         f"200 x 1,000 tensors: {ours:.2f} s, one fit of the baseline {theirs:.2f} s, {theirs / ours:.1f} "
         "times"
     )
+    confounds = np.random.default_rng(0).normal(size=(200, 5))
+    print(f"  with 5 confounds: {best(permutation_test, model, X, Y, confounds=confounds, repeats=1):.2f} s")
     print(f"  with the map: {best(permutation_test, model, X, Y, loadings=True, repeats=1):.2f} s")
     print(f"  500 resamples of the bootstrap: {best(bootstrap, model, X, Y, repeats=1):.2f} s")
     for count in (999, 4999):

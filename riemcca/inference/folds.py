@@ -30,8 +30,7 @@ def _splits(cv: Any, n: int, groups: Array | None, shuffle: bool, seed: int) -> 
 
 
 def folds(cv: Any, n: int, groups: Any, gap: int | None, seed: int) -> list[Both]:
-    """Training and test rows. With a ``gap``, folds are unshuffled, and rows that near a test row are "
-    "unused."""
+    """Training and test rows. A ``gap`` stops the shuffling, and keeps training that far from the test."""
     if gap is not None and (not isinstance(gap, Integral) or gap < 0):
         raise ValueError(f"gap must be None or a whole number of samples from 0, not {gap!r}.")
     rows = np.arange(n)

@@ -43,8 +43,7 @@ class Range:
 
     @classmethod
     def around(cls, estimate: Array, radius: Array, is_interval: Array, lowest: Any = -1) -> Range:
-        """Noise pulls the estimate towards 0 and the resamples further still, which percentiles would add "
-        "up."""
+        """Not percentiles, which would add the resamples' pull towards 0 to the estimate's own."""
         return cls(
             estimate, np.maximum(estimate - radius, lowest), np.minimum(estimate + radius, 1), is_interval
         )

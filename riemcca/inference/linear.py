@@ -97,8 +97,7 @@ class Linear(Permuted):
         return Outcome(values, self._partners(small.cleaned(answer(moved)), moved) if scores else None)
 
     def _decomposed(self, small: Array, scores: bool) -> Both:
-        """The statistic for each of ``(batch, n, rank)`` scores on the other view's rows, and the best of "
-        "them."""
+        """The statistic, and the best score, of ``(batch, n, rank)`` scores on the other view's rows."""
         cross = small.mT @ self.large
         products = cross @ cross.mT
         values = (

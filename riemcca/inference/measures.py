@@ -75,8 +75,7 @@ class Terms:
         return list(dict.fromkeys("edges" if m.startswith("edge_") else m for m in self.measure))
 
     def arrange(self, values: Array, measure: str) -> Array:
-        """From ``(..., n_terms)``, the map of one measure over its factors, or the matrices of "
-        "``"edges"``."""
+        """From ``(..., n_terms)``, one measure's map over its factors, or the matrices of edges."""
         if measure not in self.measures:
             raise ValueError(f"This view has the measures {self.measures}, not {measure!r}.")
         if measure != "edges":

@@ -14,20 +14,17 @@ from ..solvers.problem import Prepared, Problem
 from .linear import Linear, Rotated
 from .loadings import Loadings, loadings_of
 from .measures import Measures
-from .refit import Fit, converged, directions_of, normalised
+from .refit import Fit, converged, directions_of
 from .refitted import Refitted, Shifted
-from .runs import Progress, batched, progress, running, seed_of
+from .runs import progress, running, seed_of
 from .samples import Array
 from .shuffles import Random, Scheme, Shifts, scheme_of
-from .stages import Stage, stages
-from .statistics import Outcome, Statistic, added, is_linear
+from .stages import Stage, check_depth, stages
+from .statistics import Statistic, added, is_linear
+from .verdicts import Verdict, judge
 
 # An objective's error is the square of its gradient's, so refits can stop early.
 REFIT_TOLERANCE = 1e-4
-# Statistics this close, relative to their size, are a tie, which counts against the link.
-TIE = 1e-11
-# Numbers of permuted scores that are kept before the measures are read to correlate with them.
-KEPT_SCORES = 2**21
 
 
 @dataclass(frozen=True, repr=False)
@@ -71,62 +68,6 @@ class PermutationTest:
         stopped = f"; {self.n_unconverged} fits did not converge" * bool(self.n_unconverged)
         table = self.to_frame().reset_index().to_string(index=False, float_format="{:.4g}".format)
         return f"Test of the {self.statistic} against {len(self.null):,} {self.scheme}{stopped}\n{table}"
-
-
-@dataclass(frozen=True)
-class _Verdict:
-    p_value: float
-    observed: float
-    null: Array
-    statistic: str
-    n_unconverged: int
-    term_p_values: list[Array]  # For each view that has measures.
-
-
-def _p_values(n_as_strong: Any, scheme: Scheme) -> Array:
-    return np.minimum(
-        1, (1 + n_as_strong) / (1 + (scheme.reach if isinstance(scheme, Shifts) else scheme.count))
-    )
-
-
-def _partners(outcomes: list[Outcome], side: int) -> Array:
-    return normalised(np.vstack([outcome.partners[side] for outcome in outcomes if outcome.partners]).T).T
-
-
-def _rivals(outcomes: list[Outcome], first: Outcome, side: int) -> Array:
-    if not any(outcome.rival for outcome in outcomes):
-        return _partners([first], side)
-    return _partners([r for o in outcomes for r in ([o.rival] if o.rival else [first] * len(o.values))], side)
-
-
-def _n_as_strong(measures: Measures, nuisance: Array, partners: Array, rivals: Array) -> Array:
-    """For each term, the rearrangements whose largest loading is at least the term's in their rival."""
-    largest = np.zeros((len(partners), 1))
-    for chunk in measures.chunks(nuisance, len(partners)):
-        np.maximum(largest, np.abs(partners @ chunk).max(axis=1, keepdims=True), out=largest)
-    chunks = measures.chunks(nuisance, len(partners))
-    return np.hstack([(largest + TIE >= np.abs(rivals @ chunk)).sum(axis=0) for chunk in chunks])
-
-
-def _judge(
-    statistic: Statistic, scheme: Scheme, nuisance: Array, measures: list[Measures], bar: Progress
-) -> _Verdict:
-    n, scores = len(nuisance), bool(measures)
-    first = statistic((scheme.middle if isinstance(scheme, Shifts) else np.arange(n))[None], scores)
-    observed, values, n_unconverged = float(first.values[0]), [], int(first.n_unconverged)
-    counts = [np.zeros(len(view.terms.factor), int) for view in measures]
-    for repeats in batched(range(scheme.count), statistic.batch * (1 + KEPT_SCORES // (n * statistic.batch))):
-        batches = batched(repeats, statistic.batch)
-        outcomes = bar.map(lambda batch: statistic(scheme.orders(batch), scores), batches, statistic.work)
-        values += [o.values + (observed - o.rival.values if o.rival else 0) for o in outcomes]
-        n_unconverged += sum(o.n_unconverged + (o.rival.n_unconverged if o.rival else 0) for o in outcomes)
-        for k, view in enumerate(measures):
-            counts[k] += _n_as_strong(view, nuisance, _partners(outcomes, k), _rivals(outcomes, first, k))
-    null = np.concatenate(values)
-    p_value = float(_p_values((null >= observed - TIE * abs(observed)).sum(), scheme))
-    return _Verdict(
-        p_value, observed, null, statistic.name, n_unconverged, [_p_values(c, scheme) for c in counts]
-    )
 
 
 def _statistic(problem: Problem, stage: Stage, scheme: Scheme, prepared: Prepared | None) -> Statistic:
@@ -204,20 +145,21 @@ def permutation_test(
     with running(model, n_jobs):
         fit, seed = Fit.of(model, X, Y, confounds), seed_of(model, random_state)
         scheme = scheme_of(fit.n_samples, n_permutations, seed, groups, blocks, permutations, max_shift)
+        check_depth(fit.centred.views[0], len(fit.pairs))
         tested = _single_pass(fit) if fast else fit
         problem, views, shrinkage = tested.centred.problem, fit.centred.views, tested.prepared.shrinkage
         problem = replace(problem, n_components=1, shrinkage=shrinkage, tol=max(problem.tol, REFIT_TOLERANCE))
         measures = list(map(Measures, fit.centred.encoders, (X, Y))) if loadings else []
         canonical, (v, u) = is_linear(problem, views) and not any(shrinkage), directions_of(tested.pairs)
         n_stages = len(fit.pairs) if canonical else 2 * len(fit.pairs) - 1
-        verdicts: list[list[_Verdict]] = [[] for _ in fit.pairs]
+        verdicts: list[list[Verdict]] = [[] for _ in fit.pairs]
         with progress(model, verbose, n_stages * scheme.count, "Permuting") as bar:
             for k, found in enumerate(verdicts):
                 for stage in stages(views, fit.centred.matrix, (v[:, :k], u[:, :k]), canonical):
                     statistic = _statistic(problem, stage, scheme, None if k else tested.prepared)
                     if not k and not isinstance(statistic, Rotated | Shifted):
                         _check_freedom(tested, scheme)
-                    found.append(_judge(statistic, scheme, stage.nuisance, measures, bar))
+                    found.append(judge(statistic, scheme, stage.nuisance, measures, bar))
         weakest = [max(pair, key=lambda verdict: verdict.p_value) for pair in verdicts]
         p_values = np.maximum.accumulate([verdict.p_value for verdict in weakest])
         return PermutationTest(
@@ -232,7 +174,7 @@ def permutation_test(
         )
 
 
-def _with_p_values(plain: Loadings, verdicts: list[list[_Verdict]], p_values: Array) -> Loadings:
+def _with_p_values(plain: Loadings, verdicts: list[list[Verdict]], p_values: Array) -> Loadings:
     """A later pair's terms count only if the pair does, which controls the error over the pairs too."""
     floors, sides = np.append(0, p_values[1:])[:, None], []
     for k, side in enumerate((plain.x, plain.y)):

@@ -62,11 +62,8 @@ class Shifted:
         nuisance = span(len(self.middle), self.nuisance[self.middle], self.nuisance[orders[0]])
         x = without(self.x, nuisance)
         outcome = self._solve(x, orders[0], nuisance, scores)
-        return (
-            replace(outcome, rival=self._solve(x, self.middle, nuisance, scores))
-            if nuisance.size
-            else outcome
-        )
+        rival = self._solve(x, self.middle, nuisance, scores) if nuisance.size else None
+        return replace(outcome, rival=rival)
 
     def _solve(self, x: View, rows: Array, nuisance: Array, scores: bool) -> Outcome:
         prepared, n = self.problem.prepare(x, without(self.y.rows(rows), nuisance)), len(rows)

@@ -24,8 +24,7 @@ class Resample:
 
 
 class Resampler:
-    """A dense linear fit lies in the span of its samples, so a wide view's principal scores stand in for "
-    "it."""
+    """A dense linear fit lies in the span of its samples, so principal scores stand in for a wide view."""
 
     def __init__(self, fit: Fit) -> None:
         problem, prepared = fit.centred.problem, fit.prepared
@@ -46,8 +45,7 @@ class Resampler:
         self.work = refit_work(*self.views)
 
     def _adjusted(self, rows: Array) -> tuple[list[View], int]:
-        """All samples, less the confounds' effect as ``rows`` alone show it, and how many have a new "
-        "level."""
+        """All samples, less the confounds' effect in ``rows``, and how many have a level that those lack."""
         if (design := self.fit.centred.matrix) is None or not design.size:
             return self.views, 0
         design = design - design[rows].mean(axis=0)

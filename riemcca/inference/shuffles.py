@@ -109,7 +109,7 @@ def _invalid(table: Array) -> Array:
 
 @dataclass(frozen=True)
 class Shifts:
-    """Y slides by up to ``reach`` samples along X's middle, without wrapping (Yuan and Shou 2024)."""
+    """Y slides by up to ``reach`` samples along X's middle, without wrapping (Yuan and Shou's test)."""
 
     reach: int
     n_samples: int

@@ -17,6 +17,15 @@ class Stage:
     nuisance: Array
 
 
+def check_depth(view: View, n_components: int) -> None:
+    if n_components > (most := (view.n_samples - view.lost + 1) // 2):
+        raise ValueError(
+            f"n_components={n_components}, but each pair takes two degrees of freedom from the test of the "
+            f"next, and {view.n_samples} samples leave none after pair {most}. Use n_components={most} or "
+            "fewer."
+        )
+
+
 def stages(views: tuple[View, View], design: Array | None, earlier: Both, canonical: bool) -> list[Stage]:
     """The stages that must all reject for the pair after the directions ``earlier`` to count.
 

@@ -2,7 +2,7 @@
 
 Residuals are not exchangeable: both views' avoid the same nuisance, and a rearranged view's avoid the
 rearranged nuisance. So a rearrangement is compared with a rival, the data in their own order, after both the
-nuisance and its rearrangement are regressed out for each (Guan 2024, permutation-augmented regression).
+nuisance and its rearrangement are regressed out for each (Guan 2023, arXiv:2309.05482).
 """
 
 from __future__ import annotations
@@ -52,8 +52,7 @@ def refit_work(x: View, y: View) -> float:
 
 
 def added(nuisance: Array, orders: Array) -> Array:
-    """Orthonormal rows, ``(batch, r, n)``, for what each order adds to the nuisance's span. Spare ones are "
-    "0."""
+    """Orthonormal or zero rows, ``(batch, r, n)``, for what each order adds to the nuisance's span."""
     moved = nuisance[orders].mT
     moved = moved - moved @ nuisance @ nuisance.T
     squares, axes = np.linalg.eigh(moved @ moved.mT)

@@ -6,7 +6,7 @@ import pytest
 import scipy.linalg
 
 from riemcca import RiemannianCCA, permutation_test
-from riemcca.inference import linear, permutation, refitted, shuffles
+from riemcca.inference import linear, permutation, refitted, shuffles, verdicts
 
 
 def orders(rng, n, count=20):
@@ -153,7 +153,7 @@ def test_ties_count_against_the_link():
 
 @pytest.mark.parametrize(("n", "columns"), [(40, (6, 3)), (40, (3, 6)), (80, (100, 90))])
 def test_corrected_p_values_come_from_the_largest_loading_of_each_refit(rng, monkeypatch, n, columns):
-    monkeypatch.setattr(permutation, "KEPT_SCORES", 1)
+    monkeypatch.setattr(verdicts, "KEPT_SCORES", 1)
     shared, model, given = rng.normal(size=(n, 1)), RiemannianCCA(), orders(rng, n, 70)
     X, Y = (rng.normal(size=(n, p)) + shared * np.eye(1, p) for p in columns)
 
@@ -221,6 +221,13 @@ def test_an_interrupt_starts_no_more_batches(fields, monkeypatch, n_jobs):
     with pytest.raises(KeyboardInterrupt):
         permutation_test(RiemannianCCA(), *fields(90, 20), 19_999, n_jobs=n_jobs)
     assert sum(calls) < 10_000
+
+
+def test_pairs_past_half_the_samples_are_refused(rng):
+    X, Y = rng.normal(size=(2, 20, 50))
+    assert permutation_test(RiemannianCCA(10), X, Y, 19, random_state=0).p_values[-1] == 1
+    with pytest.raises(ValueError, match="n_components=10 or fewer"):
+        permutation_test(RiemannianCCA(11), X, Y)
 
 
 def test_a_model_fitted_with_confounds_needs_them(tables, rng):
