@@ -75,9 +75,10 @@ def _view(analysis: Analysis, name: str, pair: int) -> Iterator[Picture]:
             )
         if "edges" in found.terms.measures:
             matrices = found.map("edges", "cross")[pair]
-            for k, matrix in enumerate(matrices.reshape(-1, *matrices.shape[-2:])[:MOST_FIELDS]):
+            for k in np.argsort(-found.weights[pair])[:MOST_FIELDS]:
+                matrix = matrices[k] if count > 1 else matrices
                 yield Picture(
-                    stem.format("edges" if count == 1 else f"edges{k + 1}"),
+                    stem.format("edges" if count == 1 else f"edges{k}"),
                     f"{name}{f', {view.factor_name(k)}' * (count > 1)}: each edge's {meaning}. "
                     "The diagonal is for log variances.",
                     partial(plotting.edges, matrix, view.samples.names or None),

@@ -48,19 +48,19 @@ class View:
         return np.empty((0, 3)) if self.samples.grid is None else np.argwhere(self.samples.grid.mask)
 
     def factor_name(self, factor: int) -> str:
-        fields, names = self.samples.fields, self.samples.names
-        if self.samples.grid is not None:
-            field, voxel = divmod(factor, len(self.voxels))
-            return (
-                f"{fields[field] + ' ' if len(fields) > 1 else ''}voxel {tuple(self.voxels[voxel].tolist())}"
+        samples, fields = self.samples, self.samples.fields
+        if samples.grid is not None:
+            field, index = divmod(factor, len(self.voxels))
+            voxel = f"voxel {tuple(self.voxels[index].tolist())}"
+            return f"{fields[field]} {voxel}" if len(fields) > 1 else voxel
+        if samples.kind == "matrices":  # Whose names are regions.
+            one_each = samples.space != "euclidean" and samples.data.shape[1:-2] == (len(fields),)
+            names = fields if one_each else ()
+        else:
+            names = (
+                samples.names if samples.kind == "motion" or samples.space in ("euclidean", "angle") else ()
             )
-        if names and (self.samples.kind == "motion" or self.samples.space in ("euclidean", "angle")):
-            return names[factor] if self.samples.kind != "matrices" else f"factor {factor}"
-        return (
-            fields[factor]
-            if len(fields) > 1 and self.samples.data.shape[1:-2] == (len(fields),)
-            else f"factor {factor}"
-        )
+        return names[factor] if names else f"factor {factor}"
 
     def place(self, sample: int | None, factor: int | None = None) -> str:
         """Where a point came from: its subject, its file, and its voxel or joint."""
