@@ -1,4 +1,4 @@
-"""The fastest chain of public packages: pyRiemann or SciPy for the tangent vectors, then a ridge CCA in NumPy."""
+"""The fastest chain of public packages: pyRiemann or SciPy for tangent vectors, then ridge CCA in NumPy."""
 
 from concurrent.futures import ThreadPoolExecutor
 

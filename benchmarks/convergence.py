@@ -51,7 +51,11 @@ def main(count=2000, methods="alm,icca,icca_alternating"):
     print(summary.to_string())
     flagged = table[~table.converged].groupby(["method", "space"])
     print("\nFlagged runs:")
-    print(flagged.agg(runs=("seed", "size"), least_spread=("spread", "min"), seeds=("seed", lambda s: list(s)[:8])).to_string())
+    print(
+        flagged.agg(
+            runs=("seed", "size"), least_spread=("spread", "min"), seeds=("seed", lambda s: list(s)[:8])
+        ).to_string()
+    )
 
 
 if __name__ == "__main__":

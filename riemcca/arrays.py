@@ -72,8 +72,8 @@ def cut_alike(x: Any, y: Any) -> tuple[Any, Any]:
 def paired_length(arrays: Sequence[np.ndarray]) -> int:
     if len(arrays[0]) != len(arrays[-1]):
         raise ValueError(
-            f"X has {len(arrays[0])} samples and Y has {len(arrays[-1])}. They must be paired, in the same order "
-            "along the first axis."
+            f"X has {len(arrays[0])} samples and Y has {len(arrays[-1])}. They must be paired, in the same "
+            "order along the first axis."
         )
     return len(arrays[0])
 

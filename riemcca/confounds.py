@@ -76,8 +76,8 @@ class Design:
         kept = sizes > 1e-7 * sizes.max(initial=0)
         if kept.sum() > n_samples - 3:
             raise ValueError(
-                f"The confounds take {kept.sum()} of the {n_samples - 1} degrees of freedom. A text column takes "
-                "one for each value: leave out ids, and make sure that numeric columns hold no text."
+                f"The confounds take {kept.sum()} of the {n_samples - 1} degrees of freedom. A text column "
+                "takes one for each value: leave out ids, and make sure that numeric columns hold no text."
             )
         return cls(names, levels, medians, mean, scales[:, None] * axes[kept].T / sizes[kept])
 
@@ -117,13 +117,15 @@ class Design:
                 )
             if gaps.any():
                 raise ValueError(
-                    f"Confound {name!r} is missing or NaN in {gaps.sum()} rows, first {gaps.argmax()}. {remedy}"
+                    f"Confound {name!r} is missing or NaN in {gaps.sum()} rows, first {gaps.argmax()}. "
+                    f"{remedy}"
                 )
             if levels is not None and (unseen := ~values.any(axis=1)).any():
                 if not lenient:
                     raise UnseenLevel(
-                        f"Confound {name!r} is {column.iloc[unseen.argmax()]!r} in row {unseen.argmax()}, a level "
-                        f"that the training data did not have ({levels[:20]}). Refit with samples of that level."
+                        f"Confound {name!r} is {column.iloc[unseen.argmax()]!r} in row {unseen.argmax()}, a "
+                        f"level that the training data did not have ({levels[:20]}). Refit with samples of "
+                        "that level."
                     )
                 values[unseen] = np.nan
             blocks.append(values.reshape(len(frame), -1))

@@ -31,7 +31,7 @@ class Encoder:
 
     @classmethod
     def of(
-        cls, data: Any, array: Array, name: str, space: Any, engine: str, raw: bool, exact: bool
+        cls, data: Any, array: Any, name: str, space: Any, engine: str, raw: bool, exact: bool
     ) -> tuple[Encoder, Array]:
         """An unfitted encoder for ``data``, whose `as_array` is ``array``, and the array to fit it to."""
         rotation, some = isinstance(data, Rotation), None
@@ -51,7 +51,7 @@ class Encoder:
         return cls(chart, exact, _columns(data), rotation), array
 
     def fit(
-        self, array: Array, design: Array | None = None, fill: bool = False, like: Encoder | None = None
+        self, array: Any, design: Array | None = None, fill: bool = False, like: Encoder | None = None
     ) -> View:
         if fill:
             self._learn_medians(array)
@@ -95,7 +95,7 @@ class Encoder:
             array = array[:, [columns.index(column) for column in self.columns]]
         return self._filled(array)
 
-    def view(self, data: Any, array: Array, design: Array | None = None) -> View:
+    def view(self, data: Any, array: Any, design: Array | None = None) -> View:
         """New samples, from the training mean and less the confounds' effect."""
         array = self.aligned(data, array)
         if _lazy(array):
@@ -132,7 +132,8 @@ class Encoder:
         if not np.isfinite(points.sum()):
             sample = np.argwhere(~np.isfinite(points))[0, 0]
             raise ValueError(
-                f"Sample {sample} lands too far from the mean of {self.chart.name} to be represented. Check its units."
+                f"Sample {sample} lands too far from the mean of {self.chart.name} to be represented. Check "
+                "its units."
             )
         return Rotation.from_matrix(points) if self.as_rotation else points
 

@@ -136,9 +136,14 @@ class RiemannianCCA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstim
         for k, pair in enumerate(pairs):
             if not pair.converged:
                 warnings.warn(
-                    f"{self.method!r} stopped on pair {k + 1} after {pair.n_iter} of at most {problem.max_iter} "
-                    f"iterations, at an error of {pair.error:.1e} against tol={self.tol:g}. Raise max_iter or tol; "
-                    "points near a half turn from their mean can also cause this.",
+                    f"{self.method!r} stopped on pair {k + 1} after {pair.n_iter} of at most "
+                    f"{problem.max_iter} iterations, at an error of {pair.error:.1e} against "
+                    f"tol={self.tol:g}, and gives the best point that it found. "
+                    + (
+                        "Raise max_iter or tol."
+                        if pair.n_iter >= problem.max_iter
+                        else problem.method.stalled
+                    ),
                     ConvergenceWarning,
                     stacklevel=2,
                 )
@@ -258,8 +263,9 @@ def centre(model: RiemannianCCA, X: Any, Y: Any, confounds: Any = None) -> Centr
         views = [x.fit(arrays[0], matrix, fill), y.fit(arrays[1], matrix, fill, like=x)]
     else:
         raise ValueError(
-            f"method={model.method!r} measures distances between the views, so they need the same space, with the "
-            f"same weights; X is on {x.chart.space} and Y is on {y.chart.space}. Use 'alm' or 'log_euclidean'."
+            f"method={model.method!r} measures distances between the views, so they need the same space, "
+            f"with the same weights; X is on {x.chart.space} and Y is on {y.chart.space}. Use 'alm' or "
+            "'log_euclidean'."
         )
     problem = Problem(method, *options, (x.chart.is_table, y.chart.is_table), *limits)
     return Centred((x, y), (views[0], views[1]), design, matrix, problem)

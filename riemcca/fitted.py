@@ -88,7 +88,9 @@ class Fitted:
 
     def predicted(self, scores: Array, design: Array | None) -> Any:
         """Y's points, from X's scores."""
-        return self.encoders[1].combined(np.column_stack([scores, np.ones(len(scores))]), self.regression, design)
+        return self.encoders[1].combined(
+            np.column_stack([scores, np.ones(len(scores))]), self.regression, design
+        )
 
     def points(self, side: int, scores: Array) -> Any:
         axes = self.directions if METHODS[self.method].distances else self.patterns

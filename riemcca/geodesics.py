@@ -79,8 +79,8 @@ class PrincipalGeodesicAnalysis(ClassNamePrefixFeaturesOutMixin, TransformerMixi
             principal = Principal.of(view)
             if principal.rank < count:
                 raise ValueError(
-                    f"n_components={count}, but X has rank {principal.rank} ({len(array)} sample(s), {view.dim} "
-                    "coordinates). Use fewer components, or more samples that differ."
+                    f"n_components={count}, but X has rank {principal.rank} ({len(array)} sample(s), "
+                    f"{view.dim} coordinates). Use fewer components, or more samples that differ."
                 )
             if exact and not view.flat:
                 directions, explained, n_iter, errors = _exact(principal, Settings(count, **limits))  # type: ignore[arg-type]

@@ -34,12 +34,13 @@ def _describe(space: Space) -> dict[str, Any]:
 
 
 def _space(entry: dict[str, Any]) -> Space:
-    tuples = {
+    tuples: dict[str, Any] = {
         "shape": tuple(entry["shape"]),
         "spelt": tuple(entry["spelt"]),
         "weights": tuple(entry["weights"]),
     }
-    return Space(**entry | tuples | {"children": tuple(map(_space, entry["children"]))})
+    tuples["children"] = tuple(map(_space, entry["children"]))
+    return Space(**entry | tuples)
 
 
 def _parameter(name: str, value: Any) -> Any:
@@ -64,7 +65,8 @@ def _restore_parameter(value: Any) -> Any:
 
 
 def save(model: RiemannianCCA, path: str | os.PathLike[str]) -> None:
-    state, arrays = model._state, {}
+    state = model._state
+    arrays: dict[str, Any] = {}
 
     def set_aside(value: Any) -> Any:
         if isinstance(value, np.generic):
@@ -109,7 +111,7 @@ def save(model: RiemannianCCA, path: str | os.PathLike[str]) -> None:
     draft = target.with_name(f".{uuid.uuid4().hex}.part")
     try:
         with open(draft, "xb") as file:
-            np.savez(file, header=np.frombuffer(text.encode(), np.uint8), **arrays)  # type: ignore[arg-type]
+            np.savez(file, header=np.frombuffer(text.encode(), np.uint8), **arrays)
             file.flush()
             os.fsync(file.fileno())
         draft.replace(target)

@@ -128,7 +128,7 @@ def test_deflation_keeps_the_distance_from_the_projection(name):
 @every_space
 @pytest.mark.parametrize("method", ["log_euclidean", "alm", "icca", "icca_alternating", "euclidean"])
 def test_a_planted_direction_is_recovered_and_predictions_lie_on_the_space(name, method):
-    (space, base, basis), (X, Y) = setting(name), planted(name, n=60 if name != "spd6" else 400)
+    (space, _, basis), (X, Y) = setting(name), planted(name, n=60 if name != "spd6" else 400)
     model = RiemannianCCA(method=method, x_space=space, y_space=space).fit(X, Y)
     assert np.all(space.belongs(model.predict(X[:5]), atol=1e-8))
     assert_allclose(pickle.loads(pickle.dumps(model)).transform(X[:5]), model.transform(X[:5]), atol=1e-12)

@@ -157,7 +157,12 @@ def test_a_cluster_that_loses_a_worker_gives_the_same_answer(tmp_path):
 
     X, Y = tensors(n=20, field=(8,))
     lazy = da.from_array(X, (-1, 2, 3, 3)).map_blocks(fatal, meta=X[:0])
-    options = {"n_workers": 2, "threads_per_worker": 1, "host": "127.0.0.1", "dashboard_address": "127.0.0.1:0"}
+    options = {
+        "n_workers": 2,
+        "threads_per_worker": 1,
+        "host": "127.0.0.1",
+        "dashboard_address": "127.0.0.1:0",
+    }
     with LocalCluster(**options, silence_logs=50, local_directory=str(tmp_path)) as cluster, Client(cluster):
         assert_same_fit((X, Y), (lazy, Y), 1e-8, CONFOUNDS[:20])
     assert (tmp_path / "killed").exists()

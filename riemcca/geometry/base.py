@@ -95,7 +95,7 @@ class Geometry(ABC):
 
     @abstractmethod
     def check(self, raw: Array) -> Array:
-        """Turn ``(N, F, ...)`` as the user spelt it into points as geomstats writes them, or raise `BadPoint`."""
+        """From ``(N, F, ...)`` as the user spelt it to points as geomstats writes them, or `BadPoint`."""
 
     def spell(self, points: Array) -> Array:
         """The reverse of `check`."""

@@ -16,7 +16,7 @@ from .space import Space
 
 @dataclass(frozen=True)
 class Reader:
-    """``raw`` treats the space as the numbers that spell it. ``basis`` spans the range of singular matrices."""
+    """``raw`` sees the space as the numbers that spell it. ``basis`` spans singular matrices' range."""
 
     point: Space
     weights: Array
@@ -57,7 +57,7 @@ class Reader:
         return replace(readers[0], **{k: np.concatenate(v) for k, v in arrays.items() if v[0] is not None})
 
     def fit(self, raw: Array, exact: bool, like: Reader | None) -> tuple[Reader, Block]:
-        """Find the mean of ``(N, F, ...)``. ``exact`` keeps the points, and ``like`` has the axes to follow."""
+        """Find the mean. ``exact`` keeps the points, and ``like`` has the axes to follow."""
         reader = self if like is None or like.basis is None else replace(self, basis=like.basis)
         try:
             points, hint = reader.geometry.read(raw)

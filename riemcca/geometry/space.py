@@ -109,14 +109,14 @@ def named(name: str, shape: tuple[int, ...], view: str) -> Space:
         return Space(kind, shape[-1:] or (1,), shape[-1:]).repeated(shape[:-1])
     spelt = () if name == "angle" else shape[-2:] if spelling == "matrix" and kind != "sphere" else shape[-1:]
     n = spelt[0] if spelt else 0
-    allowed = {
+    shapes: dict[str, list[tuple[int, ...]]] = {
         "rotation": [(2, 2), (3, 3)],
         "pose": [(3, 3), (4, 4)],
         "angle": [()],
         "rotvec": [(3,)],
         "sphere": [(max(n, 2),)],
-    }.get(name, [(n, n)] if spelling == "matrix" else [(4,)])
-    if spelt not in allowed:
+    }
+    if spelt not in shapes.get(name, [(n, n)] if spelling == "matrix" else [(4,)]):
         raise ValueError(
             f"A sample of {view} has shape {shape}, but a point of {name!r} is {expected}. The first axis "
             "must count samples, and a point's own axes come last."
@@ -130,12 +130,12 @@ def guess(array: Array, view: str) -> str:
     some = np.nan_to_num(array[:: max(1, len(array) // 16)].astype(float), posinf=0, neginf=0)
     ask = f"Name its space: {view.lower()}_space="
     if array.ndim < 3:
-        if array.ndim == 2 and array.shape[1] > 1 and _all_unit(some) and _all_unit(array):
-            if not np.isin(array, (-1, 0, 1)).all():
-                raise ValueError(
-                    f"Every row of {view} has unit length, so it could hold directions, quaternions or a "
-                    f"table. {ask}'sphere', 'quaternion_wxyz', 'quaternion_xyzw' or 'euclidean'."
-                )
+        unit = array.ndim == 2 and array.shape[1] > 1 and _all_unit(some) and _all_unit(array)
+        if unit and not np.isin(array, (-1, 0, 1)).all():
+            raise ValueError(
+                f"Every row of {view} has unit length, so it could hold directions, quaternions or a "
+                f"table. {ask}'sphere', 'quaternion_wxyz', 'quaternion_xyzw' or 'euclidean'."
+            )
         return "euclidean"
     n = array.shape[-1]
     if array.shape[-2] == n:
@@ -160,8 +160,8 @@ def guess(array: Array, view: str) -> str:
         if votes[best] >= 0.5:
             return best
     raise ValueError(
-        f"{view} has shape {array.shape} and holds neither symmetric matrices, rotations nor poses in its last "
-        f"two axes (samples must come first). {ask}one of {list(NAMES)}, or a geomstats space."
+        f"{view} has shape {array.shape} and holds neither symmetric matrices, rotations nor poses in its "
+        f"last two axes (samples must come first). {ask}one of {list(NAMES)}, or a geomstats space."
     )
 
 

@@ -100,7 +100,7 @@ class SPD(Geometry):
         return measure
 
     def _matrix_free(self, points: Array, z: Array) -> Measure:
-        """Keeps the eigenvectors, which give products with the Hessian, and the effect of a last small step."""
+        """Keeps the eigenvectors, for products with the Hessian and the effect of a last small step."""
         (n_factors, d, n_samples), width = z.shape, 1 if self.alone else WIDTH
         kept = np.empty((n_factors, -(-n_samples // width), 2, self.n, self.n, width))
         steps, sums = np.ones((n_factors, d)), np.zeros((n_factors, 1 + d))

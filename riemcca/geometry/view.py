@@ -47,7 +47,8 @@ class View:
 
     resident = True  # Whether the data is in memory.
 
-    def __init__(self, blocks: Sequence[Block], lost: int = 1) -> None:
+    def __init__(self, blocks: Sequence[Any], lost: int = 1) -> None:
+        """``blocks`` are `Block` objects, or stand-ins for those on disk."""
         self.blocks, self.lost = list(blocks), lost
         self.n_samples = self.blocks[0].shape[2]
 
@@ -59,7 +60,7 @@ class View:
 
     @cached_property
     def factor_dims(self) -> Array:
-        return np.concatenate([np.full(*block.shape[:2]) for block in self.blocks])
+        return np.concatenate([np.full(block.shape[0], block.shape[1]) for block in self.blocks])
 
     @cached_property
     def dim(self) -> int:
@@ -108,7 +109,7 @@ class View:
         return np.concatenate(self._map("tdot", scores))
 
     def expect(self, scores: Array) -> None:
-        """Say that ``Z.T @ scores`` will be wanted, so that a view on disk can work it out in its next read."""
+        """Say that ``Z.T @ scores`` will be wanted, so that a view on disk can add it to its next read."""
 
     def coordinates(self) -> Array:
         """``Z`` itself, which solvers never need."""
@@ -154,7 +155,7 @@ class View:
         return Evaluation(times, psi, slope, curvature, np.concatenate(pulls), type(self)(jacobians))
 
     def between(self, w: Array, times: Array, other: Array, other_times: Array) -> tuple[float, Array, Array]:
-        """The mean ψ, c and the pull, as in `evaluate`, with the points ``Exp(other_times other)`` for the data."""
+        """`evaluate`'s mean ψ, c and pull, with the points ``Exp(other_times other)`` for the data."""
         results = self._map("between", self._cut(w), times, self._cut(other), other_times)
         scalars, pulls = zip(*results, strict=True)
         psi, slope, _ = sum(scalars[1:], scalars[0])

@@ -10,16 +10,19 @@ from collections.abc import Callable
 from typing import Any
 
 from llvmlite import ir
-from numba import types
+from numba import extending, types
 from numba.core import cgutils
 from numba.core.typeconv import Conversion
 from numba.core.typing.templates import AbstractTemplate, infer_global
-from numba.extending import intrinsic, lower_builtin, lower_cast, models, register_model
+from numba.extending import lower_builtin, lower_cast, models, register_model
 from numba.np.arrayobj import populate_array
 
 # Several registers' worth, so that one's square root or division overlaps with another's.
 WIDTH = 32
 DOUBLE, INT32, INT64, BIT = ir.DoubleType(), ir.IntType(32), ir.IntType(64), ir.IntType(1)
+
+# Callers leave out an intrinsic's first parameter, which the type checker would miss.
+intrinsic: Callable[..., Any] = extending.intrinsic
 
 
 class Vector(types.Type):

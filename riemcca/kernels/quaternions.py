@@ -1,5 +1,7 @@
 """Vectors in space and quaternions (w, x, y, z), as tuples of lanes or, outside Numba, of arrays."""
 
+from typing import Any
+
 import numpy as np
 
 from .lanes import WIDTH, blank, read, sqrt, total, where, write
@@ -8,7 +10,8 @@ from .sweep import Number, inline, kernel
 
 Array = np.ndarray
 Span = tuple[int, int, int, int]
-Vector = Quaternion = Number
+Vector = Any
+Quaternion = Any
 
 
 @inline

@@ -66,10 +66,8 @@ def _jacobian(block: Block, w: Array, times: Array) -> Block:
 
 
 class FactorChunks(LazyView):
-    blocks: list[Any]
-
     def __init__(self, blocks: list[Chunk], lost: int = 1, summary: Summary | None = None) -> None:
-        super().__init__(blocks, lost)  # type: ignore[arg-type]
+        super().__init__(blocks, lost)
         if summary is not None:
             self._summary = summary
 
@@ -181,8 +179,8 @@ def _fit(
     raw: Array, reader: Reader, like: Reader | None, design: Array | None, table: bool
 ) -> tuple[Any, ...]:
     reader, block = reader.fit(_shaped(raw, reader), False, like)
-    slopes = None if design is None else block.tdot(design)
-    return reader, slopes, summarise(block if design is None else block.minus(slopes, design), table)
+    residuals, slopes = View([block]).without(design)
+    return reader, slopes, summarise(residuals.blocks[0], table)
 
 
 def _block(raw: Array, reader: Reader, exact: bool) -> Block:
@@ -234,4 +232,4 @@ def fit(
         fitted,
         FactorChunks(whole.blocks, whole.lost, total.summary()),
         None if design is None else stacked,
-    )  # type: ignore[arg-type]
+    )

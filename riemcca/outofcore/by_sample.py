@@ -39,7 +39,7 @@ def _jacobian(view: View, w: Array, times: Array) -> View:
 
 
 class SampleChunks(LazyView):
-    """``piece(rows)`` becomes the in-memory view of those rows; ``cuts`` are the rows that are read together."""
+    """``piece(rows)`` becomes the in-memory view of those rows; ``cuts`` are read one at a time."""
 
     def __init__(
         self, piece: Callable[[Rows], Piece], cuts: list[slice], dims: Array, flat: bool, lost: int = 1
@@ -91,9 +91,7 @@ class SampleChunks(LazyView):
                 Piece((self.piece(rows).task(), other.piece(rows).task()), (_crossed,)) for rows in self.cuts
             ]
             return sum(results(pairs, self.dim * other.dim), np.zeros(()))
-        return sum(
-            self._each(View.cross, lambda rows: (other.rows(np.arange(rows.start, rows.stop)),)), np.zeros(())
-        )  # type: ignore[union-attr]
+        return sum(self._each(View.cross, lambda rows: (other.rows(np.r_[rows]),)), np.zeros(()))
 
     def gram(self, other: View | None = None) -> Array:
         """Only a few large matrices are both wide and cut by sample, so their coordinates are gathered."""
@@ -198,7 +196,9 @@ def fit(
                 readers[k] = replace(reader, frame=frame)
 
     ends = np.cumsum([len(reader.weights) * reader.dim for reader in readers])[:-1]
-    steps, gradients, lowest, idle = [], [], np.inf, 0
+    steps: list[Array] = []
+    gradients: list[Array] = []
+    lowest, idle = np.inf, 0
     for _ in range(200):
         whole = view(array, cut, readers, exact)
         # Relative to each factor's spread, which for plain numbers may be of any size.

@@ -45,7 +45,7 @@ def _run(steps: Sequence[Callable[[Any], Any]], corner: tuple[int, int], value: 
 
 
 def results(pieces: Sequence[Piece], result_size: int = 0) -> Iterator[Any]:
-    """In order, a batch at a time, so that results of ``result_size`` numbers each can be added as they come."""
+    """In order, a batch at a time, so that large results (``result_size`` numbers) are added as they come."""
     slots = max(workers(), cluster_threads())
     batch = slots * max(1, min(16, 8_000_000 // (slots * result_size + 1)))
     with tqdm(
@@ -62,5 +62,5 @@ def results(pieces: Sequence[Piece], result_size: int = 0) -> Iterator[Any]:
 
 
 def cluster_threads() -> int:
-    client = getattr(dask.base.get_scheduler(), "__self__", None)
+    client: Any = getattr(dask.base.get_scheduler(), "__self__", None)
     return sum(client.nthreads().values()) if hasattr(client, "nthreads") else 0

@@ -34,7 +34,7 @@ class Projected:
 
 
 class Half:
-    """What stays fixed while a pair is sought. Orthogonality to earlier pairs is ``on_w w + on_scores s = 0``."""
+    """What stays fixed while a pair is sought. Its overlaps with earlier ones are ``on_w w + on_scores s``."""
 
     def __init__(self, white: Whitener, start: Projected, earlier: list[Projected]) -> None:
         self.white, self.view, n = white, white.view, white.view.n_samples
@@ -46,7 +46,7 @@ class Half:
 
 @dataclass(frozen=True)
 class Side:
-    """A value of the unknowns. ``slopes`` are the constraints ``c``, zero where each score is a projection."""
+    """A value of the unknowns. ``slopes`` are the constraints ``c``, zero at the projections."""
 
     half: Half
     a: Array

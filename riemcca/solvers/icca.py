@@ -60,7 +60,9 @@ class Loss(Point):
     def __init__(self, views: tuple[View, View], x: Array, size: float, near: Loss | None = None) -> None:
         self.views, self.x, self.size = views, x, size
         directions, sizes = x.reshape(2, -1), (views[0].size, views[1].size)
-        self.times = both(Times.projected, sizes, views, directions, near.times if near else (None, None))
+        self.times: list[Times] = both(
+            Times.projected, sizes, views, directions, near.times if near else (None, None)
+        )
         t = [times.values for times in self.times]
         gradients = []
         for k, times in enumerate(self.times):

@@ -22,8 +22,9 @@ from .constraints import Half, Projected, Side
 from .moments import derivatives
 from .trust_region import Point
 
-# Each penalty's first value, its growth in an outer iteration, and its growth in all. Eliminating the scores makes a
-# large penalty on the projections free, and nearly tied pairs need it. One on the overlaps shortens the steps.
+# Each penalty's first value, its growth in an outer iteration, and its growth in all. Eliminating the scores
+# makes a large penalty on the projections free, and nearly tied pairs need it. One on the overlaps shortens
+# the steps.
 PROJECTIONS, OVERLAPS = (1e3, 10.0, 1e4), (30.0, 4.0, 30.0)
 # The constraints are evaluated afresh when the scores have drifted by this share of the directions' step.
 SLACK = 0.02

@@ -18,6 +18,10 @@ class Method:
     raw: bool = False  # Sees the numbers as the user spelt them.
     distances: bool = False  # Minimises distances within one space; takes no shrinkage.
     max_iter: int = 200
+    stalled: str = (  # Why it may stop before max_iter.
+        "The objective jumps there, as it does where a sample has two nearest points on a geodesic, about a "
+        "half turn from the mean. Drop such samples or joints, or use method='log_euclidean'."
+    )
 
     def solve(self, x: Principal, y: Principal, settings: Settings) -> list[Pair]:
         module, function = self.solver.split(".")
@@ -29,7 +33,11 @@ METHODS = {
     "alm": Method("alm.alm", projection_times),
     "icca": Method("icca.icca", deflated_times, distances=True),
     "icca_alternating": Method(
-        "alternating.icca_alternating", deflated_times, distances=True, max_iter=20_000
+        "alternating.icca_alternating",
+        deflated_times,
+        distances=True,
+        max_iter=20_000,
+        stalled="The algorithm circles on this data; method='icca' minimises the same distances.",
     ),
     "euclidean": Method("single_pass.single_pass", tangent_scores, exact=False, raw=True),
 }

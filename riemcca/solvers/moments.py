@@ -19,7 +19,7 @@ def derivatives(function: Callable[[Any], Any], moments: Array) -> tuple[Array, 
 
 
 class Moments:
-    """``function(q)`` at ``x``, for quadratic forms ``q[k] = ½ xᵀ A[k] x``; ``forms(d)`` stacks each ``A[k] d``."""
+    """``function(q)`` at ``x``, where ``q[k] = ½ xᵀ A[k] x``; ``forms(d)`` stacks each ``A[k] d``."""
 
     def __init__(self, function: Callable[[Any], Any], forms: Callable[[Array], Array], x: Array) -> None:
         self.function, self.forms, self.rows = function, forms, forms(x)

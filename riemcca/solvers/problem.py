@@ -72,8 +72,9 @@ class Problem:
                 )
             if side.rank < self.n_components:
                 raise ValueError(
-                    f"n_components={self.n_components}, but {name} has rank {side.rank} ({side.view.n_samples} "
-                    f"samples, {side.view.dim} coordinates). Use n_components={min(s.rank for s in sides)} or fewer."
+                    f"n_components={self.n_components}, but {name} has rank {side.rank} "
+                    f"({side.view.n_samples} samples, {side.view.dim} coordinates). Use "
+                    f"n_components={min(s.rank for s in sides)} or fewer."
                 )
 
     def solve(self, prepared: Prepared) -> list[Pair]:

@@ -46,7 +46,8 @@ def select(x: Principal, y: Principal, settings: Settings, counts: list[int], sa
             sides = restricted(x, kept[0]), restricted(y, kept[1])
             if (rank := min(side.rank for side in sides)) < k:
                 raise ValueError(
-                    f"sparsity leaves a view with rank {rank}, too little for {k} pairs. Lower it or n_components."
+                    f"sparsity leaves a view with rank {rank}, too little for {k} pairs. Lower it or "
+                    "n_components."
                 )
             pairs = single_pass(*sides, settings)
             values[key] = sum(pair.objective for pair in pairs), kept

@@ -94,12 +94,13 @@ class Spheres(Manifold):
 class _Optimizer(TrustRegions):
     """Pymanopt has no callback, but it calls this method once an iteration."""
 
-    def __init__(self, done: Callable[[], bool]) -> None:
+    def __init__(self, done: Callable[[], bool], accuracy: Callable[[], float]) -> None:
         # Changes of the cost below about 1e-11 may be rounding, and never count against a step.
-        super().__init__(kappa=0.01, theta=0.0, rho_regularization=1e5, verbosity=0)
-        self.done = done
+        super().__init__(kappa=accuracy(), theta=0.0, rho_regularization=1e5, verbosity=0)
+        self.done, self.accuracy = done, accuracy
 
     def _check_stopping_criterion(self, **_: Any) -> str | None:
+        self.kappa = self.accuracy()
         return "done" if self.done() else None
 
 
@@ -148,8 +149,14 @@ class Descent(Generic[P]):
             )
             limits = {"maxinner": min(self.manifold.dim, 100), "mininner": 0, "Delta_bar": 1.0}
             with np.errstate(all="ignore"):  # A trial step that overflows is rejected.
-                _Optimizer(done).run(problem, initial_point=self.point.x, Delta0=0.3, **limits)
+                _Optimizer(done, self._accuracy).run(
+                    problem, initial_point=self.point.x, Delta0=0.3, **limits
+                )
         return self.error <= tolerance
+
+    def _accuracy(self) -> float:
+        """The share of the gradient that a step may leave: about the model's error, or what is needed."""
+        return min(0.5, max(0.02, 0.3 * self.settings.tol / (self.error or 1)))
 
     def _cost(self, x: Array) -> float:
         if x is self.point.x:
