@@ -19,7 +19,7 @@ class Row:
     n_samples: int
     dim: int
     correlation: float
-    curved: bool = False  # X is a tensor, or under ICCA both views are.
+    curved: bool = False  # Whether X is a tensor.
     twins: bool = False
     method: str = "log_euclidean"
     n_sets: int = 150
@@ -34,8 +34,7 @@ class Row:
         link = np.sqrt(self.correlation / (1 - self.correlation)) * draw(1) * np.pad(LINK, (0, self.dim - 3))
         age = draw(1) if self.twins else None
         X, Y = (draw(self.dim) + link + (0 if age is None else age) for _ in "XY")
-        X, Y = tensors(X) if self.curved else X, tensors(Y) if self.method == "icca" else Y
-        return X, Y, age, family if self.twins else None
+        return tensors(X) if self.curved else X, Y, age, family if self.twins else None
 
     def coverage(self, n_sets):
         """For each data set, whether the loadings' bounds are intervals, and which bounds hold the truth."""
@@ -65,7 +64,7 @@ ROWS = [
     Row("500 samples of 15 columns", 500, 15, 0.6),
     Row("150 pairs of twins, with a confound", 300, 5, 0.6, twins=True),
     Row("200 tensors", 200, 6, 0.6, curved=True),
-    Row("200 tensors, ICCA", 200, 6, 0.6, curved=True, method="icca", n_sets=20),
+    Row("200 tensors, alm", 200, 6, 0.6, curved=True, method="alm", n_sets=40),
     Row("100 samples of 5 columns", 100, 5, 0.6),
     Row("200 samples of 5 columns, weak link", 200, 5, 0.25),
     Row("200 samples of 30 columns", 200, 30, 0.6, n_sets=50),

@@ -41,12 +41,9 @@ def _judged(
     models: list[RiemannianCCA], judge: RiemannianCCA, data: tuple[Any, Any, Any], split: Both, moving: bool
 ) -> Iterator[dict[str, Any]]:
     """One fold's figures for each model."""
-    yardstick, first = Yardstick(centre(judge, *(take(part, split[0]) for part in data))), None
-    centred, (past, actual, confounds), n = (
-        yardstick.centred,
-        (take(p, split[1]) for p in data),
-        len(split[1]),
-    )
+    yardstick = Yardstick(centre(judge, *(take(part, split[0]) for part in data)))
+    past, actual, confounds = (take(part, split[1]) for part in data)
+    centred, n, first = yardstick.centred, len(split[1]), None
     design = None if centred.design is None else centred.design.matrix(confounds, n, lenient=True)
     mean = centred.encoders[1].points(np.zeros((n, centred.views[1].dim)), design)
     if not (baseline := yardstick.error(mean, actual)):

@@ -194,9 +194,9 @@ def _loading_radii(
 
 def _holds(fit: Fit, draws: list[_Draw]) -> Array:
     """For each pair, whether bounds on signed quantities are confidence intervals."""
-    prepared, view = fit.prepared, fit.centred.views[0]
+    prepared, problem, view = fit.prepared, fit.centred.problem, fit.centred.views[0]
     narrow = prepared.x.rank + prepared.y.rank <= (view.n_samples - view.lost + 1) / 3
-    unbiased = narrow and not any(prepared.shrinkage) and not any(fit.centred.problem.sparsity)
+    unbiased = narrow and not (any(prepared.shrinkage) or any(problem.sparsity) or problem.method.distances)
     return unbiased & (np.mean([draw.cosines for draw in draws], axis=0).min(axis=0) >= STABLE)
 
 

@@ -79,8 +79,8 @@ def test_only_signed_stable_and_unshrunk_quantities_get_intervals(rng, fields):
     result = bootstrap(RiemannianCCA(2), X, Y, 50, random_state=0)
     assert result.x.weights.kinds == result.y.cross.kinds == ["confidence interval", "stability range"]
     assert result.x.split_half[0] > 0.9
-    for parameters in ({"shrinkage": 0.5}, {"sparsity": 0.5}):
-        assert not bootstrap(RiemannianCCA(**parameters), X, Y, 20).x.own.is_interval.any()
+    for parameters in ({"shrinkage": 0.5}, {"sparsity": 0.5}, {"method": "icca"}):
+        assert not bootstrap(RiemannianCCA(**parameters), X, Y, 5).x.own.is_interval.any()
     curved = bootstrap(RiemannianCCA(method="alm"), *fields(300, 1), 10, random_state=0).x
     assert curved.own.is_interval[0] and not curved.weights.is_interval[0]
 
