@@ -34,7 +34,7 @@ def matrices(*case, convert=np.asarray, **options):
 def against_table(*case, **options):
     X = pair(*case, **options)[0]
     Y = pair(problems.euclidean, len(X), (10,))[1]
-    return fits(X, Y, partial(baseline.fit, X, Y), METHODS[:2])
+    return fits(X, Y, chain(X, Y), METHODS[:2])
 
 
 def beside_rotations(space, count, coordinates):
@@ -97,7 +97,8 @@ def hyperboloid():
     X, Y = (np.column_stack([np.hypot(1, np.hypot(*v.T)), v]) for v in pair(problems.euclidean, 500, (2,)))
 
     def peer():
-        CCA(1).fit(*(space.metric.log(Z, FrechetMean(space).fit(Z).estimate_)[:, 1:] for Z in (X, Y)))
+        mean = FrechetMean(space).set(epsilon=baseline.TOLERANCE)
+        CCA(1).fit(*(space.metric.log(Z, mean.fit(Z).estimate_)[:, 1:] for Z in (X, Y)))
 
     return fits(X, Y, peer, x_space=space, y_space=space)
 

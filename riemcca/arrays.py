@@ -24,7 +24,7 @@ def as_array(data: Any, name: str) -> np.ndarray:
         raise TypeError(f"{name} is sparse, which is not supported. Pass {name}.toarray().")
     if isinstance(data, Rotation):
         data = data.as_matrix()[None] if data.single else data.as_matrix()
-    if _stays_outside(data):
+    if stays_outside(data):
         from .outofcore.sources import as_dask
 
         return _checked(as_dask(data), name)
@@ -43,7 +43,7 @@ def as_array(data: Any, name: str) -> np.ndarray:
     return _checked(array, name)
 
 
-def _stays_outside(data: Any) -> bool:
+def stays_outside(data: Any) -> bool:
     if isinstance(data, np.memmap):
         mapped = data.filename is not None and data.mode != "c" and not data.flags.owndata
         return mapped and data.nbytes > LARGEST_MAP_IN_MEMORY

@@ -10,6 +10,7 @@ import numpy as np
 from scipy.spatial.transform import Rotation
 
 from . import memory
+from .arrays import as_array
 from .geometry.base import Array
 from .geometry.chart import Chart, resolve
 from .geometry.view import View
@@ -34,6 +35,8 @@ class Encoder:
         cls, data: Any, array: Any, name: str, space: Any, engine: str, raw: bool, exact: bool
     ) -> tuple[Encoder, Array]:
         """An unfitted encoder for ``data``, whose `as_array` is ``array``, and the array to fit it to."""
+        if exact and isinstance(data, np.memmap) and 8 * data.nbytes < memory.limit():
+            array = as_array(np.asarray(data), name)  # The exact methods would read it again and again.
         rotation, some = isinstance(data, Rotation), None
         if isinstance(space, str) and space == "auto":
             if (

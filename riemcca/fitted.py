@@ -82,10 +82,6 @@ class Fitted:
         with self.encoders[side].chart.naming():  # A view on disk is checked as it is read.
             return METHODS[self.method].scores(view, self.directions[side])
 
-    def predict(self, scores: Array) -> Array:
-        """Y's coordinates, from X's scores."""
-        return (self.regression @ np.vstack([scores.T, np.ones(len(scores))])).T
-
     def predicted(self, scores: Array, design: Array | None) -> Any:
         """Y's points, from X's scores."""
         return self.encoders[1].combined(

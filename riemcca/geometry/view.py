@@ -46,6 +46,7 @@ class View:
     """
 
     resident = True  # Whether the data is in memory.
+    hidden = 0  # Coordinates that vary but were left out, being no more than mixtures of those here.
 
     def __init__(self, blocks: Sequence[Any], lost: int = 1) -> None:
         """``blocks`` are `Block` objects, or stand-ins for those on disk."""
@@ -98,7 +99,9 @@ class View:
         return sum(rest, first)
 
     def _derive(self, name: str, *arguments: Any, lost: int | None = None) -> View:
-        return type(self)(self._map(name, *arguments), self.lost if lost is None else lost)
+        view = type(self)(self._map(name, *arguments), self.lost if lost is None else lost)
+        view.hidden = self.hidden
+        return view
 
     def dot(self, weights: Array) -> Array:
         """``Z @ weights``."""

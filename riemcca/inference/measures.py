@@ -92,6 +92,16 @@ class Terms:
         return {"factor": factors, "measure": self.measure}
 
 
+def _slabs(raw: Any, step: int) -> Iterator[Array]:
+    """At most ``step`` factors at a time, reading each chunk of an array on disk once."""
+    widths = raw.chunks[1] if hasattr(raw, "chunks") else raw.shape[1:2]
+    for end, width in zip(np.cumsum(widths), widths, strict=True):
+        chunk = raw[:, end - width : end]
+        chunk = np.asarray(chunk) if len(widths) > 1 else chunk
+        for start in range(0, width, step):
+            yield np.asarray(chunk[:, start : start + step], float)
+
+
 class Measures:
     """A view's measures, computed a chunk of factors at a time."""
 
@@ -120,8 +130,8 @@ class Measures:
         """
         for raw, part, rank in self.parts:
             step = max(1, CHUNK // (max(len(raw), height) * prod(raw.shape[2:])))
-            for start in range(0, raw.shape[1], step):
-                measures = _measure(np.asarray(raw[:, start : start + step], float), part, rank)
+            for some in _slabs(raw, step):
+                measures = _measure(some, part, rank)
                 values = np.stack(list(measures.values()), axis=-1).reshape(len(raw), -1)
                 # Frozen joints jitter, and the FA of isotropic tensors is rounding.
                 unitless = np.tile([name not in ("value", "MD", "AD", "RD") for name in measures], step)

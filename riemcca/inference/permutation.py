@@ -14,7 +14,7 @@ from ..solvers.problem import Prepared, Problem
 from .linear import Linear, Rotated
 from .loadings import Loadings, loadings_of
 from .measures import Measures
-from .refit import Fit, converged, directions_of
+from .refit import Fit, converged, directions_of, scores_of
 from .refitted import Refitted, Shifted
 from .runs import progress, running, seed_of
 from .samples import Array
@@ -148,14 +148,18 @@ def permutation_test(
         check_depth(fit.centred.views[0], len(fit.pairs))
         tested = _single_pass(fit) if fast else fit
         problem, views, shrinkage = tested.centred.problem, fit.centred.views, tested.prepared.shrinkage
+        if is_linear(problem, views):
+            (problem, views), (t, u) = tested.compact(), scores_of(tested.pairs)
+        else:
+            t, u = (view.dot(w) for view, w in zip(views, directions_of(tested.pairs), strict=True))
         problem = replace(problem, n_components=1, shrinkage=shrinkage, tol=max(problem.tol, REFIT_TOLERANCE))
         measures = list(map(Measures, fit.centred.encoders, (X, Y))) if loadings else []
-        canonical, (v, u) = is_linear(problem, views) and not any(shrinkage), directions_of(tested.pairs)
+        canonical = is_linear(problem, views) and not any(shrinkage)
         n_stages = len(fit.pairs) if canonical else 2 * len(fit.pairs) - 1
         verdicts: list[list[Verdict]] = [[] for _ in fit.pairs]
         with progress(model, verbose, n_stages * scheme.count, "Permuting") as bar:
             for k, found in enumerate(verdicts):
-                for stage in stages(views, fit.centred.matrix, (v[:, :k], u[:, :k]), canonical):
+                for stage in stages(views, fit.centred.matrix, (t[:, :k], u[:, :k]), canonical):
                     statistic = _statistic(problem, stage, scheme, None if k else tested.prepared)
                     if not k and not isinstance(statistic, Rotated | Shifted):
                         _check_freedom(tested, scheme)

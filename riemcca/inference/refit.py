@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
@@ -13,7 +13,7 @@ from ..estimator import RiemannianCCA, centre
 from ..fitted import Centred, Fitted
 from ..geometry.view import View
 from ..solvers.base import Array, Pair, correlation
-from ..solvers.problem import Prepared
+from ..solvers.problem import Prepared, Problem
 
 Both = tuple[Array, Array]  # X's, then Y's.
 
@@ -36,6 +36,16 @@ class Fit:
     @cached_property
     def state(self) -> Fitted:
         return Fitted.of(self.method, self.centred, self.pairs)
+
+    def compact(self) -> tuple[Problem, tuple[View, View]]:
+        """For a dense linear fit: the same problem with each wide view's principal scores in its place."""
+        problem, sides = self.centred.problem, (self.prepared.x, self.prepared.y)
+        x, y = (
+            view if s.basis is None else s.compact()
+            for s, view in zip(sides, self.centred.views, strict=True)
+        )
+        tables = problem.tables[0] and sides[0].basis is None, problem.tables[1] and sides[1].basis is None
+        return replace(problem, tables=tables), (x, y)
 
     @property
     def n_samples(self) -> int:

@@ -27,21 +27,11 @@ class Resampler:
     """A dense linear fit lies in the span of its samples, so principal scores stand in for a wide view."""
 
     def __init__(self, fit: Fit) -> None:
-        problem, prepared = fit.centred.problem, fit.prepared
-        self.fit, self.views, self.sides = fit, list(fit.centred.views), (prepared.x, prepared.y)
-        shrinkage, tables, linear = (
-            list(prepared.shrinkage),
-            list(problem.tables),
-            is_linear(problem, fit.centred.views),
-        )
+        self.fit, self.sides = fit, (fit.prepared.x, fit.prepared.y)
+        linear = is_linear(fit.centred.problem, fit.centred.views)
+        problem, views = fit.compact() if linear else (fit.centred.problem, fit.centred.views)
+        self.problem, self.views = replace(problem, shrinkage=fit.prepared.shrinkage), list(views)
         self.reduced = [linear and side.basis is not None for side in self.sides]
-        for k in np.flatnonzero(self.reduced):
-            side, alpha = self.sides[k], shrinkage[k]
-            self.views[k], tables[k] = View.of_table(side.scores(), side.view.lost), False
-            # The same ridge, against a mean variance that is now spread over fewer coordinates.
-            ridge = alpha * side.mean_variance / side.variances.mean()
-            shrinkage[k] = ridge / (1 - alpha + ridge)
-        self.problem = replace(problem, shrinkage=(shrinkage[0], shrinkage[1]), tables=(tables[0], tables[1]))
         self.work = refit_work(*self.views)
 
     def _adjusted(self, rows: Array) -> tuple[list[View], int]:

@@ -6,6 +6,8 @@ import numpy as np
 import pandas as pd
 from scipy.spatial.transform import Rotation
 
+from ..arrays import as_array, stays_outside
+
 Array = np.ndarray
 
 
@@ -13,6 +15,8 @@ def take(data: Any, rows: Array) -> Any:
     """Those rows of a view or of the confounds, which keep their type."""
     if data is None:
         return None
+    if stays_outside(data):
+        return as_array(data, "A view")[rows]
     if hasattr(data, "iloc"):
         return data.iloc[rows]
     if isinstance(data, dict):

@@ -27,7 +27,7 @@ def check_depth(view: View, n_components: int) -> None:
 
 
 def stages(views: tuple[View, View], design: Array | None, earlier: Both, canonical: bool) -> list[Stage]:
-    """The stages that must all reject for the pair after the directions ``earlier`` to count.
+    """The stages that must all reject for the pair after the linear scores ``earlier`` to count.
 
     Regressing the earlier scores out of both views is right if they are ``canonical`` variates. Other scores
     carry noise that the view could have cancelled, and regression on them leaves some of their link behind,
@@ -37,7 +37,7 @@ def stages(views: tuple[View, View], design: Array | None, earlier: Both, canoni
     (x, y), n = views, views[0].n_samples
     if not earlier[0].size:
         return [Stage(views, span(n, design))]
-    t, u = x.dot(earlier[0]), y.dot(earlier[1])
+    t, u = earlier
     both = span(n, t, u)
     regressed = Stage((without(x, both), without(y, both)), span(n, design, both))
     if canonical:

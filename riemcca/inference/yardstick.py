@@ -63,17 +63,29 @@ class Yardstick:
         chart = encoder.chart
         a, b = (chart._cut(encoder.aligned(points, as_array(points, "Y"))) for points in (predicted, actual))
         for part, basis, starts, ends in zip(chart.parts, chart.ranges, a, b, strict=True):
-            point, step = part.point, max(1, CHUNK // starts[0].size)
+            point = part.point
             if basis is not None:
                 point = replace(point, shape=(basis.shape[-1],) * 2, spelt=(basis.shape[-1],) * 2)
-            for first in range(0, len(starts), step):
-                pair = [np.asarray(points[first : first + step], float) for points in (starts, ends)]
-                pair = pair if basis is None else [basis.mT @ points @ basis for points in pair]
+            for rows, factors in _tiles(ends):
+                pair = [np.asarray(points[rows, factors], float) for points in (starts, ends)]
+                pair = (
+                    pair
+                    if basis is None
+                    else [basis[factors].mT @ points @ basis[factors] for points in pair]
+                )
                 # Every point becomes a factor of one sample, whose mean is itself.
                 start, end = (points.reshape(1, -1, *point.spelt) for points in pair)
                 anchor = Chart("The prediction of Y", point.repeated(start.shape[1:2]), chart.engine)
                 anchor.fit(start, False)
                 view = anchor.view(end, False)
                 squares = view.factor_norms(view.tdot(np.ones(1))) ** 2
-                total += squares.reshape(-1, len(part.weights)).sum(axis=0) @ part.weights
+                total += squares.reshape(len(pair[0]), -1).sum(axis=0) @ part.weights[factors]
         return total
+
+
+def _tiles(points: Any) -> list[tuple[slice, slice]]:
+    """Rows and factors to take at a time: along the longer of the two axes, as arrays on disk are chunked."""
+    axis = int(points.shape[1] > len(points))
+    step = max(1, CHUNK * points.shape[axis] // points.size)
+    cuts = [slice(first, first + step) for first in range(0, points.shape[axis], step)]
+    return [(slice(None), cut) if axis else (cut, slice(None)) for cut in cuts]

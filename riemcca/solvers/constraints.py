@@ -34,7 +34,7 @@ class Projected:
 
 
 class Half:
-    """What stays fixed while a pair is sought. Its overlaps with earlier ones are ``on_w w + on_scores s``."""
+    """What is fixed while a pair is sought. Its overlaps with earlier ones are ``on_w w + on_scores s``."""
 
     def __init__(self, white: Whitener, start: Projected, earlier: list[Projected]) -> None:
         self.white, self.view, n = white, white.view, white.view.n_samples

@@ -60,7 +60,7 @@ class Principal:
 
     @cached_property
     def _moving_dim(self) -> int:
-        return int(self.view.factor_dims @ (self.view.variances > 0))
+        return int(self.view.factor_dims @ (self.view.variances > 0)) + self.view.hidden
 
     @cached_property
     def mean_variance(self) -> float:
@@ -111,6 +111,12 @@ class Principal:
         if other.axes is not None:
             return self.loadings(other.axes)
         return self._dual.T @ self.view.gram(other.view) @ other._dual
+
+    def compact(self) -> View:
+        """The principal scores as a view, on which a dense linear fit is the same at any shrinkage."""
+        view = View.of_table(self.scores(), self.view.lost)
+        view.hidden = self._moving_dim - self.rank
+        return view
 
     def permuted(self, order: Array) -> Principal:
         return replace(
