@@ -25,7 +25,7 @@ def as_array(data: Any, name: str) -> np.ndarray:
     if isinstance(data, Rotation):
         data = data.as_matrix()[None] if data.single else data.as_matrix()
     if stays_outside(data):
-        from .outofcore.sources import as_dask
+        from .chunks import as_dask
 
         return _checked(as_dask(data), name)
     if np.ma.is_masked(data):
@@ -64,7 +64,7 @@ def cut_alike(x: Any, y: Any) -> tuple[Any, Any]:
     """Give two arrays on one space the same chunks, if either has any."""
     if isinstance(x, np.ndarray) and isinstance(y, np.ndarray):
         return x, y
-    from .outofcore.sources import alike
+    from .chunks import alike
 
     return alike(x, y)
 

@@ -46,7 +46,7 @@ class Encoder:
             ):
                 space = "rotation" if rotation else "euclidean"
             elif _lazy(array):
-                from .outofcore.sources import with_first_chunk
+                from .chunks import with_first_chunk
 
                 array, some = with_first_chunk(array)
         chart = Chart(name, resolve(space, array, name, some), engine, raw)

@@ -6,7 +6,7 @@ Work is cut into pieces by its size alone and BLAS stays on one thread, so ``n_j
 import os
 import threading
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import CancelledError, ThreadPoolExecutor
 from contextlib import contextmanager
 from contextvars import ContextVar, copy_context
 from functools import cache
@@ -22,6 +22,7 @@ T = TypeVar("T")
 WORTH_A_THREAD = 4e6
 
 _workers: ContextVar[int | None] = ContextVar("workers", default=None)
+_abandoned: ContextVar[tuple[threading.Event, ...]] = ContextVar("abandoned", default=())
 # Whether reads of data on disk draw a progress bar.
 showing_progress: ContextVar[bool] = ContextVar("showing_progress", default=False)
 
@@ -82,19 +83,31 @@ def spread(function: Callable[..., T], *arguments: Iterable[Any], work: float = 
     """`map` on threads, if ``work`` multiplications justify them. The calls share the caller's cores."""
     calls = list(zip(*arguments, strict=True))
     if work < WORTH_A_THREAD or (count := min(workers(), len(calls))) < 2:
-        return [function(*call) for call in calls]
-    share = workers() // count
+        return [_unless_abandoned(function, call) for call in calls]
+    share, abandoned = workers() // count, threading.Event()
 
     def run(call: tuple[Any, ...]) -> T:
         _workers.set(share)
-        return function(*call)
+        _abandoned.set((*_abandoned.get(), abandoned))
+        return _unless_abandoned(function, call)
 
     pool = ThreadPoolExecutor(count)
     try:
         return [job.result() for job in [pool.submit(copy_context().run, run, call) for call in calls]]
     finally:
-        # After Ctrl-C, nothing new starts and nobody waits.
+        # After Ctrl-C or an error nobody waits, and threads that still run stop at their next piece of work.
+        abandoned.set()
         pool.shutdown(wait=False, cancel_futures=True)
+
+
+def check_abandoned() -> None:
+    if any(event.is_set() for event in _abandoned.get()):
+        raise CancelledError
+
+
+def _unless_abandoned(function: Callable[..., T], call: tuple[Any, ...]) -> T:
+    check_abandoned()
+    return function(*call)
 
 
 def both(function: Callable[..., T], sizes: tuple[float, float], *arguments: Iterable[Any]) -> list[T]:

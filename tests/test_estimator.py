@@ -4,6 +4,8 @@ import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
 from multiprocessing import get_context
+from threading import Event
+from time import sleep
 
 import numpy as np
 import pandas as pd
@@ -24,7 +26,7 @@ from threadpoolctl import threadpool_info
 from zoo import linked, matrices, rotations, tensors
 
 import riemcca
-from riemcca import PrincipalGeodesicAnalysis, RiemannianCCA
+from riemcca import PrincipalGeodesicAnalysis, RiemannianCCA, threads
 from riemcca.geometry import imports as gs
 from riemcca.solvers.methods import METHODS
 
@@ -200,6 +202,24 @@ def test_fits_are_safe_in_threads_after_a_fork_and_inside_joblib():
     model, (X, Y) = RiemannianCCA(method="alm"), tensors(0, n=40, field=(300,))
     assert Parallel(2)([delayed(model.fit)(X, Y)])[0].correlations_[0] == expected[0]
     assert threadpool_info() == blas
+
+
+def test_threads_stop_once_their_caller_is_interrupted():
+    started, finished, pieces = Event(), Event(), []
+
+    def view(k):
+        if not k:
+            started.wait(10)
+            raise KeyboardInterrupt
+        try:
+            threads.spread(lambda _: (started.set(), pieces.append(sleep(0.01))), range(1000))
+        finally:
+            finished.set()
+
+    with threads.cores(2), pytest.raises(KeyboardInterrupt):
+        threads.spread(view, range(2))
+    assert finished.wait(60)
+    assert len(pieces) < 1000
 
 
 def test_no_global_state_changes():

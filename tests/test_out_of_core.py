@@ -12,7 +12,6 @@ from zoo import linked, rotations, tensors
 
 import riemcca
 from riemcca import RiemannianCCA, arrays, encoder
-from riemcca.outofcore import sources
 
 CONFOUNDS = np.random.default_rng(0).normal(size=(200, 2))
 
@@ -76,7 +75,7 @@ def test_tables_angles_and_products(kind, n, chunks):
 
 
 def test_zarr_arrays_and_memory_maps(tmp_path, monkeypatch):
-    monkeypatch.setattr(sources, "CHUNK", 1000)
+    monkeypatch.setattr("riemcca.chunks.CHUNK", 1000)
     monkeypatch.setattr(arrays, "LARGEST_MAP_IN_MEMORY", 0)
     X, Y = tensors(n=24, field=(4, 3))
     np.save(tmp_path / "x.npy", X)
@@ -118,7 +117,7 @@ def test_compare_and_large_predictions(monkeypatch):
     expected, model = riemcca.compare(X, Y, ["log_euclidean", "euclidean"], cv=2), RiemannianCCA().fit(X, Y)
     points = model.predict(X)
     monkeypatch.setattr(encoder, "LARGEST_RESULT", 0)
-    monkeypatch.setattr(sources, "CHUNK", 500)
+    monkeypatch.setattr("riemcca.chunks.CHUNK", 500)
     columns = ["test_correlation", "test_error", "icca_objective", "x_angle"]
     assert_allclose(
         riemcca.compare(*lazy, ["log_euclidean", "euclidean"], cv=2)[columns], expected[columns], atol=1e-7

@@ -42,11 +42,13 @@ def sweep(
     """
     n_factors, n_samples = shape
     work = n_factors * n_samples * cost
+    # No piece should run for more than about a second, so that Ctrl-C is heard.
+    most, width = 32 + int(work / 1e10), WIDTH if cost < 1e7 else 4
     if n_factors * WIDTH > n_samples and n_factors > 7:
-        spans = [(s.start, s.stop, 0, n_samples) for s in pieces(n_factors, work)]
+        spans = [(s.start, s.stop, 0, n_samples) for s in pieces(n_factors, work, most=most)]
         copies = len(spans), 1
     else:
-        spans = [(0, n_factors, s.start, s.stop) for s in pieces(n_samples, work, WIDTH)]
+        spans = [(0, n_factors, s.start, s.stop) for s in pieces(n_samples, work, width, most)]
         copies = 1, len(spans)
     by_sample = np.zeros((copies[0], sums[0], n_samples))
     by_factor = np.zeros((copies[1], n_factors, sums[1]))

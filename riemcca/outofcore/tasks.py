@@ -10,8 +10,9 @@ from typing import Any
 import dask
 from tqdm.auto import tqdm
 
+from ..chunks import cluster_threads
 from ..geometry.base import BadPoint
-from ..threads import cores, showing_progress, workers
+from ..threads import check_abandoned, cores, showing_progress, workers
 
 
 @dataclass(frozen=True)
@@ -52,6 +53,7 @@ def results(pieces: Sequence[Piece], result_size: int = 0) -> Iterator[Any]:
         total=len(pieces), desc="Reading", unit=" chunks", leave=False, disable=not showing_progress.get()
     ) as bar:
         for start in range(0, len(pieces), batch):
+            check_abandoned()
             for result in dask.compute(
                 *(p.task() for p in pieces[start : start + batch]), num_workers=workers()
             ):
@@ -59,8 +61,3 @@ def results(pieces: Sequence[Piece], result_size: int = 0) -> Iterator[Any]:
                     raise result
                 bar.update()
                 yield result
-
-
-def cluster_threads() -> int:
-    client: Any = getattr(dask.base.get_scheduler(), "__self__", None)
-    return sum(client.nthreads().values()) if hasattr(client, "nthreads") else 0

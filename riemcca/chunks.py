@@ -6,10 +6,9 @@ from dataclasses import dataclass
 from math import prod
 from typing import Any
 
+import dask
 import dask.array as da
 import numpy as np
-
-from .tasks import cluster_threads
 
 # Numbers in a chunk of our own choosing: 32 MB, which a task multiplies by about four.
 CHUNK = 4_000_000
@@ -51,6 +50,12 @@ class _Mapped:
         for start in range(0, len(out), step):
             out[start : start + step] = mapped()[start : start + step]
         return out
+
+
+def cluster_threads() -> int:
+    """Of the active `distributed.Client`, or 0 without one."""
+    client: Any = getattr(dask.base.get_scheduler(), "__self__", None)
+    return sum(client.nthreads().values()) if hasattr(client, "nthreads") else 0
 
 
 def as_dask(data: Any) -> da.Array:
