@@ -48,7 +48,8 @@ caching._CacheLocator.ensure_cache_path = refuse
 import numpy as np, riemcca
 from riemcca.kernels import sphere
 X = np.random.default_rng(0).normal(size=(30, 3)) / 3
-print(riemcca.RiemannianCCA(x_space="rotvec", y_space="rotvec").fit(X, X).correlations_.round(9), type(sphere.log._cache).__name__)
+model = riemcca.RiemannianCCA(x_space="rotvec", y_space="rotvec").fit(X, X)
+print(model.correlations_.round(9), type(sphere.log._cache).__name__)
 """
     result = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True)
     assert (result.stdout.strip(), result.stderr) == ("[1.] NullCache", "")
