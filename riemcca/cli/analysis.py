@@ -53,9 +53,9 @@ def analyse(study: Study, flags: Flags) -> Analysis:
             resampled = bootstrap(model, X, Y, flags["bootstrap"], confounds, plan.units)
             counts = resampled.n_unconverged, resampled.n_unseen, resampled.n_failed
             warnings += resampling_warnings("the bootstrap", *counts)
-        model.set_params(verbose=False)
         found = test.loadings if test and test.loadings else loadings(model, X, Y, confounds)
         scores = score(model, study, {})
+    model.set_params(verbose=False)
     rulers = {name: side.ruler for name, side in scores.items()}
     model.metadata_.update(recipes=study.recipes, lag=study.lag, rulers=rulers)
     return Analysis(study, plan, model, scores, held, found, test, resampled, warnings)

@@ -19,7 +19,8 @@ FEWEST_TO_CORRELATE = 3
 
 def run(flags: Flags) -> None:
     path, out = Path(flags["model"]).expanduser(), Path(flags["out"]).expanduser()
-    model = load(path / "model.npz" if path.is_dir() else path).set_params(n_jobs=flags["jobs"])
+    model = load(path / "model.npz" if path.is_dir() else path)
+    model.set_params(n_jobs=flags["jobs"], verbose=flags["progress"])
     _check_confounds(model, path, flags["confounds"])
     fixed = {
         "lag": model.metadata_.get("lag") if flags["y"] else None,

@@ -4,6 +4,7 @@ import io
 import shlex
 import sys
 from collections.abc import Sequence
+from contextlib import AbstractContextManager, nullcontext
 from importlib import import_module
 from itertools import groupby
 from typing import Any
@@ -49,7 +50,8 @@ class Command(click.Command):
             ctx.params["progress"] = sys.stderr.isatty()
         command = import_module(f".{self.name}", __package__)
         try:
-            command.run(ctx.params)
+            with _cluster(ctx.params.get("scheduler")):
+                command.run(ctx.params)
         except BrokenPipeError:
             raise
         except (ValueError, OSError, ImportError, MemoryError) as error:
@@ -62,6 +64,12 @@ class Command(click.Command):
         for heading, options in groupby(listed, lambda option: getattr(option, "heading", Flag.heading)):
             with formatter.section(heading):
                 formatter.write_dl([_help(option) for option in options], col_max=24)
+
+
+def _cluster(address: str | None) -> AbstractContextManager[None]:
+    from .cluster import connected  # Not at the top, where it would slow --help.
+
+    return connected(address) if address else nullcontext()
 
 
 def _help(option: click.Option) -> tuple[str, str]:
@@ -143,7 +151,7 @@ Example:
         *_views(),
         *flags.study(),
         *flags.readers(flags.FILE_OPTIONS),
-        *flags.running("riemcca-apply")[:2],
+        *flags.running("riemcca-apply"),
     ],
 )
 DEMO = Command(

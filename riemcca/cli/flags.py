@@ -204,7 +204,16 @@ def resampling(*first: Flag) -> list[Flag]:
 
 
 def running(out: str) -> list[Flag]:
+    large = [
+        flag(
+            "--out-of-core/--in-memory",
+            "Whether to work from disk; by default, if the study would not fit in memory.",
+        ),
+        flag("--store DIR", "Where images are converted for that, and found by later runs.", "riemcca-store"),
+        flag("--scheduler ADDRESS", "Work from disk on a Dask cluster, whose workers can see the store."),
+    ]
     return [
+        *under("Large studies", large),
         flag("--out DIR", "The folder for the results.", out),
         flag("--jobs N", "Threads; by default all cores.", type=int),
         flag("--progress/--no-progress", "Show progress bars; by default, on a terminal."),

@@ -7,6 +7,7 @@ from contextlib import contextmanager
 
 from sklearn.exceptions import ConvergenceWarning
 
+from ..io.messages import is_full
 from .flags import spelt
 from .study import Study
 
@@ -29,7 +30,9 @@ def with_flags(text: str) -> str:
 
 def explain(error: Exception) -> str:
     if isinstance(error, MemoryError):
-        return f"There is not enough memory ({error}). Use a smaller mask, or fewer samples."
+        return f"There is not enough memory ({error}). Try --out-of-core, a smaller mask, or fewer samples."
+    if isinstance(error, OSError) and is_full(error):
+        return f"The disk is full ({error.strerror}). Free some space, or choose another folder with --out."
     if isinstance(error, OSError) and error.filename:
         return f"{error.filename}: {error.strerror}. Check the path."
     return with_flags(str(error))

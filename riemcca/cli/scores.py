@@ -41,7 +41,7 @@ class Scores:
 def score(model: RiemannianCCA, study: Study, rulers: Mapping[str, Any]) -> dict[str, Scores]:
     """A view that has no ruler is measured against its own samples."""
     state, found = model._state, {}
-    with cores(model.n_jobs):
+    with cores(model.n_jobs, bool(model.verbose)):
         views = state.views(study.arrays, study.data("confounds"))[0]
         for side, (name, view) in enumerate(zip(study.sides, views, strict=True)):
             ruler = rulers.get(name, {})

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
@@ -13,6 +13,7 @@ from ..geometry.definite import regularize
 from ..geometry.products import combine
 from ..inference.lags import lagged
 from .flags import READERS, TABLE_OPTIONS, Flags, for_view, spelt
+from .storing import choose_store
 
 Recipes = Mapping[str, Mapping[str, Any]]
 _LABELS: dict[str, Callable[..., io.Samples]] = {
@@ -134,7 +135,8 @@ def read_pair(flags: Flags) -> Study:
 
 def read_study(flags: Flags, recipes: Recipes) -> Study:
     """Read what the flags name, by the ``recipes`` of a fitted model if there is one."""
-    given = {name: _read_view(name, flags, recipes.get(name, {})) for name in "XY" if flags[name.lower()]}
+    names = [name for name in "XY" if flags[name.lower()]]
+    given = {name: _read_view(name, flags, recipes, preview=True) for name in names}
     _refuse_idle_flags(given, flags)
     for name, read in _LABELS.items():
         if flags.get(name):
@@ -143,7 +145,13 @@ def read_study(flags: Flags, recipes: Recipes) -> Study:
     for name, recipe in recipes.items():
         if name in given and given[name].kind == "table" and given[name].names and "columns" in recipe:
             given[name] = _renamed(given[name], recipe["columns"])
-    pairing = io.pair(given, flags["pair_by"], flags["max_gap"], flags["missing"])
+    pair = partial(io.pair, by=flags["pair_by"], max_gap=flags["max_gap"], missing=flags["missing"])
+    if unread := [name for name in names if given[name].unread is not None]:
+        pair(given)  # A mistake in the ids should not wait for the images.
+    store = choose_store([given[name] for name in names], flags)
+    if not (store and flags["dry_run"]):
+        given |= {name: _read_view(name, flags, recipes, store=store) for name in unread}
+    pairing = pair(given)
     notes = [note for samples in given.values() for note in samples.notes] + list(pairing.notes)
     views = {name: View(samples, pairing.by, pairing.labels) for name, samples in pairing.views.items()}
     if lag := flags["lag"]:
@@ -153,10 +161,12 @@ def read_study(flags: Flags, recipes: Recipes) -> Study:
     return Study(views, lag, tuple(dict.fromkeys(notes)))
 
 
-def _read_view(name: str, flags: Flags, recipe: Mapping[str, Any]) -> io.Samples:
-    options = {**recipe, **for_view(flags, name, READERS)}
+def _read_view(name: str, flags: Flags, recipes: Recipes, **how: Any) -> io.Samples:
+    options = {**recipes.get(name, {}), **for_view(flags, name, READERS), **how}
     share = options.pop("regularize", None)
-    samples = io.read_view(flags[name.lower()], n_jobs=flags["jobs"], **options)
+    if share is not None:  # It works on matrices in memory.
+        options |= {"preview": False, "store": None}
+    samples = io.read_view(flags[name.lower()], n_jobs=flags["jobs"], verbose=flags["progress"], **options)
     if share is None or samples.kind != "matrices":
         return samples
     return replace(

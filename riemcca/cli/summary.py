@@ -17,7 +17,10 @@ from .plan import Plan
 from .scores import MARGIN, OUTLYING, Scores
 from .study import Study, View
 
-LIBRARIES = "numpy scipy numba geomstats pymanopt scikit-learn pandas matplotlib nibabel h5py openpyxl pybvh"
+LIBRARIES = (
+    "numpy scipy numba geomstats pymanopt scikit-learn pandas matplotlib nibabel h5py openpyxl pybvh "
+    "dask zarr distributed"
+)
 LEVEL = 0.05  # At which loadings are counted.
 
 

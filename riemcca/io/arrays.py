@@ -21,6 +21,12 @@ def read_variables(path: Path) -> dict[str, np.ndarray]:
         return {"array": content} if isinstance(content, np.ndarray) else dict(content)
 
 
+def mapped(path: Path) -> np.ndarray:
+    """Return a ``.npy`` file's array, unread."""
+    with reading(path, "NumPy arrays without pickle"):
+        return np.load(path.absolute(), mmap_mode="r", allow_pickle=False)
+
+
 def pick(variables: dict[str, np.ndarray], name: str | None, path: Path) -> tuple[str, np.ndarray]:
     """Return the named variable, or the only array of numbers, as float64."""
     arrays = [key for key, value in variables.items() if value.dtype.kind in "biuf" and value.size > 1]

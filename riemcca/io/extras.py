@@ -3,7 +3,14 @@
 from importlib import import_module
 from types import ModuleType
 
-EXTRAS = {"nibabel": "images", "h5py": "matlab", "openpyxl": "excel", "pybvh": "motion"}
+EXTRAS = {
+    "nibabel": "images",
+    "h5py": "matlab",
+    "openpyxl": "excel",
+    "pybvh": "motion",
+    "zarr": "zarr",
+    "distributed": "cluster",
+}
 
 
 def require(module: str, path: object) -> ModuleType:

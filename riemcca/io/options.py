@@ -41,6 +41,10 @@ class Options:
     warp: str | None = None
     floor: float = 0.01  # Of the median eigenvalue: lifts failed fits, and lies below any real tissue.
     n_jobs: int | None = None
+    verbose: bool = False
+    # Views too large for memory
+    store: str | PathLike[str] | None = None
+    preview: bool = False
     # Matrices
     variable: str | None = None
     regions: Sequence[str] | None = None

@@ -14,6 +14,7 @@ import pandas as pd
 from .messages import reading
 
 FORMULA_STARTS = ("=", "+", "-", "@")
+ROWS = 50_000  # Written at a time: as Python objects, a whole brain's loadings would take gigabytes.
 
 
 def write_csv(path: str | PathLike[str], table: pd.DataFrame) -> None:
@@ -22,8 +23,12 @@ def write_csv(path: str | PathLike[str], table: pd.DataFrame) -> None:
     def as_text(cell: object) -> object:
         return f"'{cell}" if isinstance(cell, str) and cell.lstrip().startswith(FORMULA_STARTS) else cell
 
-    safe = table.astype(object).map(as_text).rename(columns=as_text)
-    safe.to_csv(path, index=False, quoting=csv.QUOTE_NONNUMERIC, lineterminator="\n")
+    with Path(path).open("w", encoding="utf-8", newline="") as file:
+        for start in range(0, len(table) or 1, ROWS):
+            safe = table.iloc[start : start + ROWS].astype(object).map(as_text).rename(columns=as_text)
+            safe.to_csv(
+                file, header=not start, index=False, quoting=csv.QUOTE_NONNUMERIC, lineterminator="\n"
+            )
 
 
 @contextmanager

@@ -2,10 +2,13 @@
 
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 import pandas as pd
+
+if TYPE_CHECKING:
+    from .scans import Images
 
 
 @dataclass(frozen=True, eq=False)
@@ -26,7 +29,7 @@ class Samples:
 
     Attributes
     ----------
-    data : ndarray, list of (space, ndarray), or DataFrame
+    data : ndarray, Dask array, list of (space, ndarray), or DataFrame
         Samples first. A list holds the parts for ``riemcca.combine``; a DataFrame holds confounds.
     space : str or None
         The name of the space; None for parts, confounds and groups.
@@ -47,6 +50,8 @@ class Samples:
         Arrays and JSON values with which ``read_view(new_spec, **recipe)`` reads new samples the same way.
     files : tuple of tuple of Path, or None
         ``files[sample][field]``, where each subject has files of its own.
+    unread : Images, memory map or None
+        In a preview, whose ``data`` is empty: what is still to be read.
     """
 
     data: Any
@@ -61,6 +66,7 @@ class Samples:
     grid: Grid | None = None
     recipe: dict[str, Any] = field(default_factory=dict)
     files: tuple[tuple[Path, ...], ...] | None = None
+    unread: "Images | np.ndarray | None" = None
 
     def __len__(self) -> int:
         return len(self.data[0][1] if isinstance(self.data, list) else self.data)

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from .arrays import pick, read_variables
+from .arrays import mapped, pick, read_variables
 from .connectomes import restore_diagonal
 from .messages import listing
 from .options import Options
@@ -16,17 +16,20 @@ from .spaces import find_space, matrix_space
 from .subjects import check_unique
 
 ID_VARIABLES = ("id", "ids", "subjects", "subject_id", "subject_ids", "participant_id")
+BLOCK = 2**22  # Numbers of a file that stays on disk that are checked at a time.
 
 
 def read_stack(path: Path, options: Options) -> Samples:
     """Read the samples of a ``.npy``, ``.npz`` or ``.mat`` file, with the ids that it holds beside them."""
+    if (options.preview or options.store is not None) and (space := _space_in_place(path, options)):
+        return _read_in_place(path, replace(options, space=options.space or space))
     variables = read_variables(path)
     wanted = ID_VARIABLES if options.id is None else (options.id.casefold(),)
     id_name = next((key for key in variables if key.rpartition(".")[2].casefold() in wanted), None)
     labels = variables.pop(id_name).ravel().tolist() if id_name else None
     name, array = pick(variables, options.variable, path)
     array = _samples_first(array, path.suffix.lower() == ".mat", options)
-    samples = _stack(array, str(path), [f"{path}, sample {index}" for index in range(len(array))], options)
+    samples = _stack(array, str(path), _places(path, len(array)), options)
     if labels is None:
         return samples
     if len(labels) != len(array):
@@ -50,6 +53,41 @@ def stack_subjects(
                 "Give every subject the same measurements."
             )
     return _stack(np.stack(arrays), source, paths, options)
+
+
+def _space_in_place(path: Path, options: Options) -> str | None:
+    """Return the space of a ``.npy`` file whose matrices can be used as they lie, with the samples first."""
+    if path.suffix.lower() != ".npy" or options.values:
+        return None
+    array = mapped(path)
+    if not isinstance(array, np.memmap) or array.dtype.kind != "f" or array.ndim < 3 or not array.size:
+        return None
+    one_sample = array.shape == tuple(options.shape or ())
+    return None if one_sample else matrix_space(array[:: max(1, len(array) // 5)])
+
+
+def _read_in_place(path: Path, options: Options) -> Samples:
+    array, source = mapped(path), str(path)
+    if options.preview:
+        note = f"Found {len(array)} samples of shape {array.shape[1:]} in {source}, and read only a few."
+        return Samples(
+            np.empty((len(array), 0)), options.space, "matrices", source, notes=(note,), unread=array
+        )
+    from ..chunks import as_dask  # Dask is slow to import, and small studies don't need it.
+
+    places, step = _places(path, len(array)), max(1, BLOCK // array[0].size)
+    for start in range(0, len(array), step):
+        rows = slice(start, start + step)  # Mapped anew, so that the earlier rows leave memory.
+        checked = _stack(np.array(mapped(path)[rows], float), source, places[rows], options)
+    return replace(checked, data=as_dask(array).astype(float), notes=(_note(array, source, checked.space),))
+
+
+def _places(path: Path, count: int) -> list[str]:
+    return [f"{path}, sample {index}" for index in range(count)]
+
+
+def _note(array: np.ndarray, source: str, space: str | None) -> str:
+    return f"Read {len(array)} samples of shape {array.shape[1:]} from {source}, as {space}."
 
 
 def _as_id(label: Any) -> str:
@@ -76,7 +114,7 @@ def _stack(array: np.ndarray, source: str, places: Sequence[object], options: Op
             f"{tuple(options.shape)}. Give the same measurements as in the fit."
         )
     space = options.space or find_space(array, source)
-    notes = [f"Read {len(array)} samples of shape {array.shape[1:]} from {source}, as {space}."]
+    notes = [_note(array, source, space)]
     if space.startswith("spd") and matrix_space(array) == "spd":
         array = restore_diagonal(array, places, options.values)
         notes += [f"Restored correlations from {options.values} values."] if options.values else []

@@ -1,6 +1,7 @@
 """Diffusion tensors as FSL, DIPY, ANTs and MRtrix store them."""
 
 import re
+from pathlib import Path
 
 import numpy as np
 
@@ -29,6 +30,16 @@ def read_tensors(volume: Volume, mask: np.ndarray, options: Options) -> tuple[np
         axes = fsl_axes(volume.affine, flip=options.axes == "fsl")
         packed = pack(axes @ unpack(packed) @ axes.T)
     return packed, present, order
+
+
+def companions(path: Path) -> list[Path]:
+    """Return every file that reading this one opens."""
+    match = EIGEN_FILE.fullmatch(path.name)
+    return (
+        [path.with_name(f"{match[1]}{part}{k}{match[2]}") for part in "LV" for k in "123"]
+        if match
+        else [path]
+    )
 
 
 def _order(volume: Volume, stored: np.ndarray, named: str | None) -> str:

@@ -31,6 +31,7 @@ def test_every_parameter_has_a_flag_and_every_choice_is_in_the_help(run):
     estimator = set(riemcca.RiemannianCCA().get_params()) - {"verbose"}
     readers = {field.name for field in dataclasses.fields(Options)}
     readers -= {"voxels", "affine", "floor_values", "shape"}  # Only a model's recipe sets these.
+    readers -= {"preview", "verbose"}  # The command sets these.
     assert set(map(flags.spelt, estimator | readers)) <= offered
     words = set(run("fit", "--help").stdout.replace(",", " ").replace(".", " ").replace(";", " ").split())
     assert {*METHODS, *NAMES} <= words
