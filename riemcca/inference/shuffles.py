@@ -109,25 +109,32 @@ def _invalid(table: Array) -> Array:
 
 @dataclass(frozen=True)
 class Shifts:
-    """Y slides by up to ``reach`` samples along X's middle, without wrapping (Yuan and Shou's test)."""
+    """Y slides by up to ``reach`` samples along X's middle, without wrapping (Yuan and Shou's test).
+
+    Each recording has its own middle. ``rows`` lists one recording after another, and ``inner`` indexes it.
+    """
 
     reach: int
-    n_samples: int
+    rows: Array
+    inner: Array
 
     @classmethod
-    def of(cls, max_shift: Any, n: int) -> Shifts:
+    def of(cls, max_shift: Any, n: int, groups: Any = None) -> Shifts:
         if (reach := parameters.count("max_shift", max_shift)) < FEWEST - 1:
             raise ValueError(
                 f"max_shift={reach} allows too few shifts: no p-value could be below 1/{reach + 1}. Use "
                 f"{FEWEST - 1} or more, and more than the number of samples over which the series is "
                 "correlated."
             )
-        if n - 2 * reach < 3:
+        recordings = np.zeros(n, int) if groups is None else codes(groups, "groups", n)
+        rows = np.argsort(recordings, kind="stable")
+        inner = reach + np.flatnonzero(recordings[rows[: -2 * reach]] == recordings[rows[2 * reach :]])
+        if len(inner) < 3:
             raise ValueError(
-                f"max_shift={reach} cuts {reach} samples from each end, which leaves too few of the {n}. "
-                "Lower it."
+                f"max_shift={reach} cuts {reach} samples from each end of a recording, which leaves too few "
+                f"of the {n}. Lower it."
             )
-        return cls(reach, n)
+        return cls(reach, rows, inner)
 
     @property
     def count(self) -> int:
@@ -135,11 +142,11 @@ class Shifts:
 
     @property
     def middle(self) -> Array:
-        return np.arange(self.reach, self.n_samples - self.reach)
+        return self.rows[self.inner]
 
     def orders(self, repeats: range) -> Array:
         shifts = np.array(repeats) - self.reach
-        return self.middle + (shifts + (shifts >= 0))[:, None]
+        return self.rows[self.inner + (shifts + (shifts >= 0))[:, None]]
 
 
 Scheme = Random | Given | Shifts
@@ -148,14 +155,15 @@ Scheme = Random | Given | Shifts
 def scheme_of(
     n: int, count: Any, seed: int, groups: Any, blocks: Any, permutations: Any, max_shift: Any
 ) -> Scheme:
-    given = [groups is not None or blocks is not None, permutations is not None, max_shift is not None]
+    shuffled = blocks is not None or (groups is not None and max_shift is None)
+    given = [shuffled, permutations is not None, max_shift is not None]
     if sum(given) > 1:
         raise ValueError(
             "groups and blocks, permutations, and max_shift are three ways to rearrange the samples. Give "
-            "one."
+            "one, or max_shift with the recordings as groups."
         )
     if max_shift is not None:
-        return Shifts.of(max_shift, n)
+        return Shifts.of(max_shift, n, groups)
     if permutations is not None:
         return Given.of(permutations, n)
     return Random.of(parameters.count("n_permutations", count), seed, groups, blocks, n)

@@ -3,7 +3,7 @@ import pytest
 from scipy.stats import chisquare
 
 from riemcca import RiemannianCCA, permutation_test
-from riemcca.inference.shuffles import Given, Random
+from riemcca.inference.shuffles import Given, Random, scheme_of
 
 
 def drawn(groups, blocks, count=3000):
@@ -46,6 +46,15 @@ def test_palms_layout_is_recognised(rng, count):
     np.testing.assert_array_equal(Given.of(table.T + 1.0, 30).table, table[1:])
 
 
+def test_shifts_stay_within_each_recording():
+    groups = np.array([*"ab" * 40, *"a" * 2, *"c" * 38])
+    scheme = scheme_of(120, 999, 0, groups, None, None, 19)
+    assert scheme.middle.tolist() == [38, 40, 42, 44, 39, 41]
+    orders = scheme.orders(range(scheme.count))
+    assert orders[0].tolist() == [0, 2, 4, 6, 1, 3] and orders[-1].tolist() == [76, 78, 80, 81, 77, 79]
+    assert (groups[orders] == groups[scheme.middle]).all()
+
+
 @pytest.mark.parametrize(
     ("options", "message"),
     [
@@ -55,7 +64,8 @@ def test_palms_layout_is_recognised(rng, count):
         ({"blocks": [None, *range(59)]}, "blocks is missing in 1 rows, first 0"),
         ({"max_shift": 18}, "19 or more"),
         ({"max_shift": 29}, "leaves too few"),
-        ({"max_shift": 19, "groups": np.arange(60)}, "Give one"),
+        ({"max_shift": 19, "groups": np.arange(60) // 30}, "leaves too few"),
+        ({"max_shift": 19, "blocks": np.arange(60)}, "Give one"),
         ({"permutations": np.zeros((30, 60), int)}, r"permutations\[0\] does not hold"),
         ({"permutations": np.zeros((30, 59), int)}, r"\(n_permutations, 60\)"),
         ({"permutations": np.tile(np.arange(60)[::-1], (30, 1))}, "too few permutations"),
