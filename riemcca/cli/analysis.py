@@ -36,10 +36,11 @@ def analyse(study: Study, flags: Flags) -> Analysis:
     with translated(study) as warnings:
         model.set_params(verbose=verbose).fit(X, Y, confounds)
         plan = plan_for(study, flags)
+        tested = flags["permutations"] or flags["permutation_file"]
+        scheme = plan.rearrangement(flags, study.data("blocks")) if tested else None
         held = held_out(model, X, Y, confounds=confounds, **plan.validation)
         warnings += resampling_warnings("cross-validation", held.n_unconverged, held.n_unseen)
-        if flags["permutations"]:
-            scheme = plan.rearrangement(flags, study.data("blocks"))
+        if scheme:
             test = permutation_test(
                 model, X, Y, confounds=confounds, loadings=True, fast=bool(flags["fast"]), **scheme
             )

@@ -104,6 +104,7 @@ Examples:
         ),
         *flags.resampling(
             flag("--permutations N", "Or the most shifts of a time series; 0 for no test.", 999, at_least(0)),
+            flag("--permutation-file FILE", "Ready-made orders of the paired samples, such as PALM's CSV."),
             flag("--max-shift N", "Of a time series, each way; by default a fifth of it.", type=int),
             flag("--fast", "Test the single pass in place of an exact or sparse fit."),
             flag("--bootstrap N", "Resamples, for ranges of the weights and loadings.", 0, at_least(0)),

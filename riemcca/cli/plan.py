@@ -1,12 +1,14 @@
 """How a study's samples may be split, permuted and resampled."""
 
+from collections import Counter
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
 from ..estimator import RiemannianCCA
-from ..inference.shuffles import FEWEST
+from ..inference.shuffles import FEWEST, Given
+from ..io import read_permutations
 from ..solvers.base import correlation
 from .flags import Flags
 from .study import Study
@@ -45,19 +47,26 @@ class Plan:
 
     def rearrangement(self, flags: Flags, blocks: Any) -> dict[str, Any]:
         """The arguments of `permutation_test` that keep the samples' dependence."""
+        if flags["permutation_file"]:
+            return {"permutations": _ready_made(flags, self.n_samples)}
         if not self.time_series:
             return {"n_permutations": flags["permutations"], "groups": self.groups, "blocks": blocks}
         if blocks is not None:
             raise ValueError(
                 "A time series is shifted, so --blocks can't apply. Drop it, or add --independent."
             )
-        if self.n_samples <= 2 * FEWEST:
+        lengths = np.array([self.n_samples] if self.groups is None else list(Counter(self.groups).values()))
+        if not (testable := lengths[lengths > 2 * FEWEST]).size:
             raise ValueError(
-                f"A time series needs more than {2 * FEWEST} samples to be tested, and this has "
-                f"{self.n_samples}. Add --permutations 0 to fit without a test."
+                f"A time series needs more than {2 * FEWEST} samples to be tested, and "
+                f"{'this' if self.groups is None else 'the longest recording'} has {lengths.max()}. "
+                "Add --permutations 0 to fit without a test."
             )
-        reach = max(FEWEST - 1, min(int(REACH * self.n_samples), flags["permutations"] // 2))
-        return {"max_shift": reach if flags["max_shift"] is None else flags["max_shift"]}
+        reach = max(FEWEST - 1, min(int(REACH * testable.min()), flags["permutations"] // 2))
+        return {
+            "max_shift": reach if flags["max_shift"] is None else flags["max_shift"],
+            "groups": self.groups,
+        }
 
     def describe(self) -> str:
         if self.groups is not None:
@@ -87,6 +96,23 @@ def plan_for(study: Study, flags: Flags) -> Plan:
     gap = flags["gap"] if flags["gap"] is not None else max(study.lag or 1, round(GAP * n))
     most = n // 3 if groups is None else len(set(groups))
     return Plan(n, flags["folds"] or max(2, min(FOLDS, most)), gap if serial else None, groups, tuple(notes))
+
+
+def _ready_made(flags: Flags, n_samples: int) -> np.ndarray:
+    path = flags["permutation_file"]
+    if flags["blocks"] or flags["max_shift"] is not None or not flags["permutations"]:
+        raise ValueError(
+            "--permutation-file is the whole design of the test. Leave out --blocks, --max-shift and "
+            "--permutations."
+        )
+    table = read_permutations(path)
+    try:
+        Given.of(table, n_samples)
+    except ValueError as error:
+        raise ValueError(
+            f"{path}: {error} The numbers count the {n_samples} paired samples, as --dry-run lists them."
+        ) from error
+    return table
 
 
 def _has_memory(study: Study, flags: Flags) -> bool:

@@ -5,6 +5,7 @@ from .nifti import write_map
 from .options import Options
 from .output import replace_results, write_csv
 from .pairing import Pairing, pair
+from .permutations import read_permutations
 from .samples import Grid, Samples
 from .views import read_confounds, read_groups, read_view
 
@@ -17,6 +18,7 @@ __all__ = [
     "read_confounds",
     "read_groups",
     "read_image",
+    "read_permutations",
     "read_view",
     "replace_results",
     "write_csv",

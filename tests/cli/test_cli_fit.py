@@ -115,6 +115,31 @@ def test_rows_with_memory_count_as_a_time_series_but_sorted_rows_do_not(fit):
         assert fit("views.npz:x", "views.npz:y", "--permutations", 99, *flags)["test"]["scheme"] == scheme
 
 
+def test_shifts_stay_within_recordings(fit, refused):
+    rng, take = np.random.default_rng(0), np.arange(270) // 120  # The third is too short to be shifted.
+    table = pd.DataFrame(rng.normal(size=(270, 2)) + take[:, None], columns=["a", "b"])
+    table["b"] += 0.15 * table["a"]
+    table.assign(take=take, short=np.arange(270) // 30).to_csv("takes.csv", index=False)
+    flags = "takes.csv:a", "takes.csv:b", "--time-series", "--groups"
+    summary = fit(*flags, "takes.csv:take")
+    middle = np.r_[24:96, 144:216]
+    null = [abs(np.corrcoef(table["a"][middle], table["b"][middle + k])[0, 1]) for k in range(-24, 25)]
+    assert summary["test"]["count"] == 48
+    assert summary["p_values"] == [min(1, (np.array(null) >= null[24]).sum() / 25)] != [1]
+    assert "longest recording has 30" in refused("fit", *flags, "takes.csv:short")
+
+
+def test_ready_made_permutations_are_used_as_they_are(table, fit, refused):
+    rng, flags = np.random.default_rng(0), ("study.csv:a", "study.csv:c", "--permutation-file", "palm.csv")
+    orders = np.array([np.arange(40), *(rng.permutation(40) for _ in range(39))] + [np.arange(40)] * 10)
+    np.savetxt("palm.csv", orders.T + 1, "%d", ",")
+    summary = fit(*flags, "--groups", "study.csv:family")
+    assert summary["test"]["count"] == 49 and summary["p_values"] == [11 / 50]  # The ten unmoved ones tie.
+    assert "Leave out --blocks" in refused("fit", *flags, "--blocks", "study.csv:site")
+    np.savetxt("palm.csv", orders.T[1:] + 1, "%d", ",")
+    assert "count the 40 paired samples" in refused("fit", *flags)
+
+
 def test_a_lag_pairs_within_recordings_and_never_across_a_dropped_row(table, fit):
     table.loc[5, "a"] = np.nan
     table = table.assign(take=np.arange(40) // 20)
