@@ -10,8 +10,8 @@ from ..io.store import Store, make_room
 from .flags import Flags
 from .terminal import say
 
-# A command's peak in units of its views: the pairing's copy, a fold's, and the coordinates of each.
-WORKING_COPIES = 6
+# In units of its views, a fit with its folds peaks at 4.5 (the single pass) to 5.6 (ALM), plus a margin.
+WORKING_COPIES = 7
 
 
 def choose_store(previews: Sequence[io.Samples], flags: Flags) -> Path | None:
