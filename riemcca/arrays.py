@@ -1,6 +1,7 @@
 """Whatever a user passes as samples, as an array."""
 
 from collections.abc import Sequence
+from itertools import combinations
 from typing import Any
 
 import numpy as np
@@ -67,6 +68,29 @@ def cut_alike(x: Any, y: Any) -> tuple[Any, Any]:
     from .chunks import alike
 
     return alike(x, y)
+
+
+def space_for(space: Any, data: Any) -> Any:
+    """A SciPy Rotation has no spelling to name, and a DataFrame is a table unless it is said not to be."""
+    if isinstance(space, str) and isinstance(data, Rotation):
+        return "rotation" if space == "auto" or space.startswith(("rotvec", "quaternion")) else space
+    return "euclidean" if isinstance(space, str) and space == "auto" and hasattr(data, "columns") else space
+
+
+def check_labels(**tables: Any) -> None:
+    """Samples are paired by position, so refuse tables whose labels say that this would mix them up."""
+    labelled = [(name, table.index) for name, table in tables.items() if hasattr(table, "iloc")]
+    for (a, first), (b, second) in combinations(labelled, 2):
+        if (
+            len(first) == len(second)
+            and first.is_unique
+            and not first.equals(second)
+            and first.isin(second).all()
+        ):
+            raise ValueError(
+                f"{a} and {b} have the same row labels in different orders. Use {b}.loc[{a}.index] to pair "
+                f"them by label, or reset both indexes to pair them by position."
+            )
 
 
 def paired_length(arrays: Sequence[np.ndarray]) -> int:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from math import prod
 from typing import Any
@@ -10,7 +11,7 @@ import numpy as np
 from scipy.spatial.transform import Rotation
 
 from . import memory
-from .arrays import as_array
+from .arrays import as_array, space_for
 from .geometry.base import Array
 from .geometry.chart import Chart, resolve
 from .geometry.view import View
@@ -37,21 +38,16 @@ class Encoder:
         """An unfitted encoder for ``data``, whose `as_array` is ``array``, and the array to fit it to."""
         if exact and isinstance(data, np.memmap) and 8 * data.nbytes < memory.limit():
             array = as_array(np.asarray(data), name)  # The exact methods would read it again and again.
-        rotation, some = isinstance(data, Rotation), None
-        if isinstance(space, str) and space == "auto":
-            if (
-                rotation
-                or hasattr(data, "columns")
-                or (_lazy(array) and array.ndim == 2 and array.shape[1] > 4)
-            ):
-                space = "rotation" if rotation else "euclidean"
-            elif _lazy(array):
+        space, some = space_for(space, data), None
+        if isinstance(space, str) and space == "auto" and _lazy(array):
+            if array.ndim == 2 and array.shape[1] > 4:
+                space = "euclidean"
+            else:
                 from .chunks import with_first_chunk
 
                 array, some = with_first_chunk(array)
         chart = Chart(name, resolve(space, array, name, some), engine, raw)
-        refuse_too_large(chart, len(array), 0 if _lazy(array) else 3 if exact else 1.5)
-        return cls(chart, exact, _columns(data), rotation), array
+        return cls(chart, exact, _columns(data), isinstance(data, Rotation)), array
 
     def fit(
         self, array: Any, design: Array | None = None, fill: bool = False, like: Encoder | None = None
@@ -90,6 +86,10 @@ class Encoder:
     def aligned(self, data: Any, array: Array) -> Array:
         """``array`` with its columns in the training order and its gaps filled."""
         name, columns = self.chart.name, _columns(data)
+        if isinstance(data, Rotation) and self.chart.space.shape != self.chart.space.spelt:
+            raise ValueError(
+                f"{name} is a SciPy Rotation, but the model was fitted to another spelling. Use that."
+            )
         if columns and self.columns and columns != self.columns:
             if sorted(columns) != sorted(self.columns):
                 raise ValueError(
@@ -145,18 +145,22 @@ def _lazy(array: Array) -> bool:
     return not isinstance(array, np.ndarray)
 
 
-def refuse_too_large(chart: Chart, n_samples: int, copies: float) -> None:
-    """``copies`` is the working memory in units of the view's size."""
-    dim = sum(len(part.weights) * part.point.most_coordinates(chart.raw) for part in chart.parts)
-    job = f"{chart.name}, with {n_samples:,} samples of {dim:,} coordinates,"
-    if (size := min(n_samples, dim)) > LARGEST_MATRIX:
-        raise ValueError(
-            f"{job} is too large: one of the two must be at most {LARGEST_MATRIX:,}. Use fewer samples, or "
-            "average voxels into regions."
-        )
-    memory.require(6 * 8 * size**2, f"Decomposing {job}", "Use fewer samples or a larger machine.")
-    remedy = "Pass it as a Dask or Zarr array, which is read a chunk at a time."
-    memory.require(copies * 8 * n_samples * prod(chart.space.spelt), job, remedy)
+def refuse_too_large(encoders: Sequence[Encoder], arrays: Sequence[Array]) -> None:
+    needed = 0.0
+    for encoder, array in zip(encoders, arrays, strict=True):
+        chart, n = encoder.chart, len(array)
+        dim = sum(len(part.weights) * part.point.most_coordinates(chart.raw) for part in chart.parts)
+        job = f"{chart.name}, with {n:,} samples of {dim:,} coordinates,"
+        if (size := min(n, dim)) > LARGEST_MATRIX:
+            raise ValueError(
+                f"{job} is too large: one of the two must be at most {LARGEST_MATRIX:,}. Use fewer samples, "
+                "or average voxels into regions."
+            )
+        memory.require(6 * 8 * size**2, f"Decomposing {job}", "Use fewer samples or a larger machine.")
+        needed += 0 if _lazy(array) else array.nbytes + 8 * n * dim * (4 if encoder.exact else 2)
+    memory.require(
+        needed, "This fit", "Pass the views as Dask or Zarr arrays, which are read a chunk at a time."
+    )
 
 
 def _columns(data: Any) -> list[str] | None:

@@ -15,9 +15,9 @@ from sklearn.utils.validation import check_is_fitted
 from tqdm.auto import tqdm
 
 from . import parameters
-from .arrays import as_array, as_scores, cut_alike, paired_length
+from .arrays import as_array, as_scores, check_labels, cut_alike, paired_length
 from .confounds import Design
-from .encoder import Encoder
+from .encoder import Encoder, refuse_too_large
 from .fitted import Centred, Fitted
 from .geometry.base import Array
 from .solvers.base import Pair, correlation
@@ -25,6 +25,10 @@ from .solvers.methods import METHODS
 from .solvers.problem import Problem
 from .threads import both, cores
 
+_POSES = (
+    " Exact methods also fail on poses whose translations are far larger than 1, as in millimetres: give the "
+    "length that counts as a radian, by x_space=riemcca.pose_space(3, length=1000)."
+)
 _CONFOUNDS = {"confounds": True}
 
 
@@ -135,19 +139,17 @@ class RiemannianCCA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstim
             self._adopt(centred, pairs, prepared.shrinkage)
         for k, pair in enumerate(pairs):
             if not pair.converged:
-                warnings.warn(
-                    f"{self.method!r} stopped on pair {k + 1} after {pair.n_iter} of at most "
-                    f"{problem.max_iter} iterations, at an error of {pair.error:.1e} against "
-                    f"tol={self.tol:g}, and gives the best point that it found. "
-                    + (
-                        "Raise max_iter or tol."
-                        if pair.n_iter >= problem.max_iter
-                        else problem.method.stalled
-                    ),
-                    ConvergenceWarning,
-                    stacklevel=2,
-                )
+                warnings.warn(self._stopped(k, pair, centred), ConvergenceWarning, stacklevel=2)
         return self
+
+    def _stopped(self, k: int, pair: Pair, centred: Centred) -> str:
+        problem, kinds = centred.problem, {p.point.kind for e in centred.encoders for p in e.chart.parts}
+        remedy = "Raise max_iter or tol." if pair.n_iter >= problem.max_iter else problem.method.stalled
+        return (
+            f"{self.method!r} stopped on pair {k + 1} after {pair.n_iter} of at most {problem.max_iter} "
+            f"iterations, at an error of {pair.error:.1e} against tol={self.tol:g}, and gives the best point "
+            f"that it found. {remedy}{_POSES * ('pose' in kinds)}"
+        )
 
     def _adopt(self, centred: Centred, pairs: list[Pair], shrinkage: tuple[float, float]) -> None:
         self._fitted = Fitted.of(self.method, centred, pairs)
@@ -253,6 +255,12 @@ def centre(model: RiemannianCCA, X: Any, Y: Any, confounds: Any = None) -> Centr
         Encoder.of(*view, engine, method.raw, method.exact)
         for view in zip((X, Y), arrays, "XY", (model.x_space, model.y_space), strict=True)
     )
+    refuse_too_large((x, y), (first, second))
+    check_labels(X=X, Y=Y, confounds=confounds)
+    if method.distances and x.columns != y.columns and sorted(x.columns or []) == sorted(y.columns or []):
+        raise ValueError(
+            "ICCA matches columns by position, but Y has X's in another order. Use Y[X.columns]."
+        )
     arrays = cut_alike(first, second) if method.distances and x.chart.matches(y.chart) else (first, second)
     design = None if confounds is None else Design.fit(confounds, n, fill)
     matrix = None if design is None else design.matrix(confounds, n)

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from .arrays import as_array, paired_length
+from .arrays import as_array, check_labels, paired_length
 from .confounds import Design
 from .encoder import Encoder
 from .geometry.base import Array
@@ -61,6 +61,7 @@ class Fitted:
     ) -> tuple[list[View], Array | None]:
         """Views of new samples of X, or of X and Y, and their confounds' design matrix."""
         arrays = [as_array(samples, name) for samples, name in zip(data, "XY", strict=False)]
+        check_labels(**dict(zip("XY", data, strict=False)), confounds=confounds)
         n, matrix = paired_length(arrays), None
         if self.design is None and confounds is not None:
             raise ValueError(

@@ -13,7 +13,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from . import parameters
 from .arrays import as_array, as_scores
-from .encoder import Encoder
+from .encoder import Encoder, refuse_too_large
 from .geometry.base import Array
 from .geometry.projection import deflated_times, project, tangent_scores
 from .geometry.view import View
@@ -75,6 +75,7 @@ class PrincipalGeodesicAnalysis(ClassNamePrefixFeaturesOutMixin, TransformerMixi
         array = as_array(X, "X")
         with cores(parameters.jobs(self.n_jobs)):
             encoder, array = Encoder.of(X, array, "X", self.space, engine, False, exact)
+            refuse_too_large([encoder], [array])
             view = encoder.fit(array)
             principal = Principal.of(view)
             if principal.rank < count:

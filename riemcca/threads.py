@@ -6,7 +6,7 @@ Work is cut into pieces by its size alone and BLAS stays on one thread, so ``n_j
 import os
 import threading
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import CancelledError, ThreadPoolExecutor
+from concurrent.futures import CancelledError, Future
 from contextlib import contextmanager
 from contextvars import ContextVar, copy_context
 from functools import cache
@@ -20,6 +20,7 @@ T = TypeVar("T")
 
 # Starting a thread costs about as much as this many multiplications.
 WORTH_A_THREAD = 4e6
+LONG = 1e9
 
 _workers: ContextVar[int | None] = ContextVar("workers", default=None)
 _abandoned: ContextVar[tuple[threading.Event, ...]] = ContextVar("abandoned", default=())
@@ -82,22 +83,39 @@ def cores(n_jobs: int | None, verbose: bool = False) -> Iterator[None]:
 def spread(function: Callable[..., T], *arguments: Iterable[Any], work: float = float("inf")) -> list[T]:
     """`map` on threads, if ``work`` multiplications justify them. The calls share the caller's cores."""
     calls = list(zip(*arguments, strict=True))
-    if work < WORTH_A_THREAD or (count := min(workers(), len(calls))) < 2:
+    count = min(workers(), len(calls))
+    # A long call into LAPACK gets a thread even alone, which leaves the main one free to hear Ctrl-C.
+    alone = count < 2 and not (work > LONG and threading.current_thread() is threading.main_thread())
+    if work < WORTH_A_THREAD or alone:
         return [_unless_abandoned(function, call) for call in calls]
-    share, abandoned = workers() // count, threading.Event()
+    jobs: list[Future[T]] = [Future() for _ in calls]
+    share, abandoned, queue = (
+        workers() // max(count, 1),
+        threading.Event(),
+        iter(list(zip(jobs, calls, strict=True))),
+    )
 
-    def run(call: tuple[Any, ...]) -> T:
+    def serve() -> None:
         _workers.set(share)
         _abandoned.set((*_abandoned.get(), abandoned))
-        return _unless_abandoned(function, call)
+        for job, call in queue:
+            try:
+                job.set_result(_unless_abandoned(function, call))
+            except BaseException as error:
+                job.set_exception(error)
 
-    pool = ThreadPoolExecutor(count)
+    # Unlike an executor's, these threads don't hold up the interpreter's exit.
+    threads = [threading.Thread(target=copy_context().run, args=(serve,), daemon=True) for _ in range(count)]
     try:
-        return [job.result() for job in [pool.submit(copy_context().run, run, call) for call in calls]]
+        for thread in threads:
+            thread.start()
+        results = [job.result() for job in jobs]
+        for thread in threads:
+            thread.join()
+        return results
     finally:
         # After Ctrl-C or an error nobody waits, and threads that still run stop at their next piece of work.
         abandoned.set()
-        pool.shutdown(wait=False, cancel_futures=True)
 
 
 def check_abandoned() -> None:

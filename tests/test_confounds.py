@@ -92,11 +92,12 @@ def test_gaps_are_filled_from_the_training_rows():
 
 @pytest.mark.parametrize("method", METHODS)
 def test_sparsity_keeps_the_linked_factors_and_then_is_a_fit_to_them(method):
-    linked_views = tensors(n=150, field=(3,))
-    noise = [tensors(seed, n=150, field=(9,), spread=0.2)[0] for seed in (1, 2)]
-    X, Y = (np.concatenate(parts, axis=1) for parts in zip(noise, linked_views, strict=True))
-    model = RiemannianCCA(method=method, sparsity=0.75, shrinkage=1).fit(X, Y)
+    X, Y = (tensors(seed, n=150, field=(12,), spread=0.1)[0] for seed in (1, 2))
+    linked_views, swelling = (X[:, 9:], Y[:, 9:]), np.exp(0.2 * np.random.default_rng(0).normal(size=150))
+    for view in linked_views:
+        view *= swelling[:, None, None, None]
+    model = RiemannianCCA(method=method, sparsity=0.75, shrinkage=0.5).fit(X, Y)
     for directions in (model.x_directions_, model.y_directions_):
         assert list(np.flatnonzero(abs(directions[0]).sum(axis=(1, 2)))) == [9, 10, 11]
-    expected = RiemannianCCA(method=method, shrinkage=1).fit(*linked_views).transform(*linked_views)
+    expected = RiemannianCCA(method=method, shrinkage=0.5).fit(*linked_views).transform(*linked_views)
     assert_allclose(model.transform(X, Y), expected, atol=1e-5)

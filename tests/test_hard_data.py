@@ -5,6 +5,7 @@ import pandas as pd
 import pytest
 from numpy.testing import assert_allclose
 from scipy.linalg import null_space
+from scipy.spatial.transform import Rotation
 from zoo import cloud, linked, matrices, rotations, setting, tensors
 
 import riemcca
@@ -135,6 +136,32 @@ def test_average_referenced_covariances_are_analysed_on_their_range(method, dtyp
         model.transform(full[0] + 1e-10 * np.eye(5))
 
 
+@pytest.mark.parametrize("digits", [7, 12])
+def test_average_referenced_covariances_from_a_text_file(digits):
+    (X, Y), basis = tensors(field=(), size=4), null_space(np.ones((1, 5)))
+    model = RiemannianCCA().fit((basis @ X @ basis.T).round(digits), Y)
+    assert_allclose(model.correlations_, RiemannianCCA().fit(X, Y).correlations_, atol=1e-6)
+
+
+@pytest.mark.parametrize("space", ["angle", "rotvec"])
+def test_degrees_are_refused_but_whole_turns_are_not(space):
+    radians, turns = TABLE[:, :3], np.random.default_rng(0).integers(-5, 5, (60, 1))
+    with pytest.raises(ValueError, match="degrees"):
+        RiemannianCCA(x_space=space).fit(np.degrees(radians), Y)
+    axes = 1 if space == "angle" else radians / np.linalg.norm(radians, axis=1, keepdims=True)
+    fits = (RiemannianCCA(x_space=space).fit(Z, Y) for Z in (radians, radians + 2 * np.pi * turns * axes))
+    assert_allclose(*(fit.correlations_ for fit in fits))
+
+
+def test_the_baseline_ignores_entries_that_are_only_rounding():
+    angles, other = linked(0, 200, ())
+    hinge = matrices(np.outer(angles, [0, 0, 1]))
+    noisy = hinge + 1e-16 * np.random.default_rng(0).normal(size=hinge.shape)
+    assert_allclose(
+        *(RiemannianCCA(method="euclidean").fit(Z, other).x_directions_ for Z in (hinge, noisy)), atol=1e-9
+    )
+
+
 def test_short_scans_are_refused_until_regularised():
     series = np.random.default_rng(0).normal(size=(60, 6, 4))
     C = series @ series.mT
@@ -204,6 +231,97 @@ def test_a_part_in_huge_units_does_not_hide_the_others():
         )
         correlations.append(RiemannianCCA(3, x_space=space).fit(mixed, Y).correlations_)
     assert_allclose(*correlations, atol=1e-9)
+
+
+def poses(numbers, unit):
+    built = np.tile(np.eye(4), (len(numbers), 1, 1))
+    built[:, :3, :3], built[:, :3, 3] = matrices(numbers[:, :3]), unit * numbers[:, 3:]
+    return built
+
+
+@pytest.mark.parametrize("unit", [1e-12, 1e-7, 1e6, 1e12])
+def test_no_coordinate_is_lost_to_its_units(unit):
+    A, B = linked(0, 200, (6,))
+    for spelt in (poses, lambda numbers, unit: numbers * np.repeat([1, unit], 3)):
+        ours, plain = (RiemannianCCA(6).fit(spelt(A, u), B).correlations_ for u in (unit, 1))
+        assert_allclose(ours, plain, atol=1e-8)
+
+
+def test_principal_axes_of_very_unequal_columns():
+    table = TABLE * [1e7, 1, 1, 1]
+    expected = np.linalg.svd(table - table.mean(axis=0), compute_uv=False) ** 2 / 60
+    assert_allclose(riemcca.PrincipalGeodesicAnalysis(4).fit(table).explained_variance_, expected, rtol=1e-6)
+
+
+@pytest.mark.parametrize("decimals", [4, 6])
+@pytest.mark.parametrize("space", ["rotation", "quaternion_xyzw"])
+def test_the_rounding_of_a_text_file_is_no_direction(decimals, space):
+    angles, other = linked(0, 200, (3,))
+    turns = Rotation.from_rotvec(np.outer(angles, [1, 2, 2]) / 3) * Rotation.from_rotvec([0.3, 0.5, 0.1])
+    spelt = turns.as_matrix() if space == "rotation" else turns.as_quat()
+    scores = RiemannianCCA(x_space=space).fit_transform(
+        spelt.reshape(200, 3, *spelt.shape[1:]).round(decimals), other
+    )
+    assert_allclose(scores, RiemannianCCA().fit_transform(angles, other), atol=1e-3)
+
+
+def test_float32_rounding_is_no_direction():
+    A, B = linked(0, 200, (3,))
+    table = np.column_stack([A + 100, (A + 100).sum(axis=1), (A[:, 0] + 7) - A[:, 0]])
+    single = np.column_stack([table[:, :4].astype("f4"), (A[:, 0].astype("f4") + 7) - A[:, 0].astype("f4")])
+    assert_allclose(*(RiemannianCCA().fit(Z, B).x_directions_ for Z in (table, single)), atol=1e-3)
+
+
+@pytest.mark.parametrize("seed", range(30))
+def test_the_mean_of_directions_round_a_great_circle_is_a_pole(seed):
+    angles = np.random.default_rng(seed).uniform(-3.1, 3.1, 60)
+    directions = np.column_stack([np.cos(angles), np.sin(angles), 0 * angles])
+    mean = RiemannianCCA(x_space="sphere").fit(directions, TABLE).x_mean_
+    assert (np.arccos(directions @ mean) ** 2).mean() <= np.pi**2 / 4 + 1e-9
+
+
+def test_the_mean_of_antipodes_is_on_their_equator():
+    poles = np.outer((-1) ** np.arange(60), [0, 0, 1.0])
+    assert RiemannianCCA(x_space="sphere").fit(poles, TABLE).x_mean_[2] == pytest.approx(0, abs=1e-9)
+
+
+def test_a_space_keeps_its_metric_and_a_spelling_its_meaning():
+    from geomstats.geometry.positive_reals import PositiveReals
+
+    x, y = TABLE[:, 0], TABLE[:, 1]
+    model = RiemannianCCA(x_space=PositiveReals()).fit(np.exp(2 * x), y)
+    assert model.correlations_[0] == pytest.approx(abs(np.corrcoef(x, y)[0, 1]))
+    model = RiemannianCCA(x_space="rotvec").fit(TABLE[:, :3], Y)
+    for space, spelt in (("rotvec", Rotation.from_rotvec(TABLE[:, :3])), (model.x_space_, TABLE[:, :3])):
+        assert_allclose(
+            RiemannianCCA(x_space=space).fit(spelt, Y).x_directions_, model.x_directions_, atol=1e-9
+        )
+
+
+def test_tables_whose_labels_are_out_of_step_are_refused():
+    table = pd.DataFrame(TABLE, columns=list("abcd"))
+    with pytest.raises(ValueError, match="same row labels in different orders"):
+        RiemannianCCA().fit(table, table[::-1])
+    with pytest.raises(ValueError, match="another order"):
+        RiemannianCCA(method="icca").fit(table, table[list("dcba")])
+
+
+def test_generic_spaces_forgive_rounding_and_refuse_what_has_no_distances():
+    from geomstats.geometry.minkowski import Minkowski
+
+    space, points = setting("hyperboloid")[0], cloud("hyperboloid", 60, 1.0)
+    fits = (RiemannianCCA(x_space=space).fit(Z, TABLE).correlations_ for Z in (points, points.round(6)))
+    assert_allclose(*fits, atol=1e-4)
+    with pytest.raises(ValueError, match="lacks a positive definite metric"):
+        RiemannianCCA(x_space=Minkowski(4)).fit(TABLE, Y)
+
+
+def test_singular_float32_matrices_can_be_combined():
+    basis, C = null_space(np.ones((1, 4))), X[:, 0]
+    views = [
+        riemcca.combine([("spd", Z), ("euclidean", TABLE)]) for Z in (C, (basis @ C @ basis.T).astype("f4"))
+    ]
+    assert_allclose(*(RiemannianCCA(x_space=space).fit(Z, Y).correlations_ for Z, space in views), atol=1e-5)
 
 
 def test_a_problem_past_the_limit_is_refused_before_any_work():

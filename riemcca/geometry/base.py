@@ -19,6 +19,8 @@ Measure = Callable[[Array, Array], tuple[Array, Array, Callable[[Array], Array]]
 REPAIRABLE = 1e-3
 # The mean is found when the average of the log coordinates is shorter than this.
 MEAN_TOLERANCE = 1e-9
+# A smaller spread, in radians or their like, is no motion. Motion files jitter by 1e-6 degrees.
+JITTER = 1e-7
 
 
 class BadPoint(ValueError):
@@ -51,11 +53,21 @@ def refuse(bad: Array, problem: str, sizes: Array | None = None) -> None:
 
 
 def refuse_gaps(raw: Array) -> None:
-    if not np.isfinite(raw.sum()):
+    if not np.isfinite(raw.sum(dtype=float)):
         refuse(
             ~np.isfinite(raw).reshape(*raw.shape[:2], -1).all(axis=2),
             "is NaN or infinite. Drop that sample or factor; missing='median' fills gaps in a table.",
         )
+
+
+def epsilon(raw: Array) -> float:
+    return float(np.finfo(raw.dtype if raw.dtype.kind == "f" else float).eps)
+
+
+def scatter(errors: Array) -> Array:
+    """A bound, ``(F, 1)``, on the rounding that a constraint's errors, ``(N, F, ...)``, betray."""
+    variances = errors.reshape(*errors.shape[:2], -1).var(axis=0)
+    return 5 * np.sqrt(variances.mean(axis=1, keepdims=True))
 
 
 def largest(matrices: Array) -> Array:
@@ -156,9 +168,9 @@ class Geometry(ABC):
         """A frame at the same mean whose axes correspond to ``other``'s. On a group they already do."""
         return frame
 
-    def resolution(self, frame: Array) -> Array | float:
-        """The spread below which a factor counts as frozen. Motion files jitter by 1e-6 degrees."""
-        return 1e-7
+    def resolution(self, some: Array) -> Array | float:
+        """The spread of a coordinate, ``(F, dim)`` or less, that may be rounding in input like ``some``."""
+        return max(JITTER, 10 * epsilon(some))
 
 
 def newton_mean(
@@ -196,11 +208,12 @@ def newton_mean(
     )
 
 
-def solve_packed(excess: Array, gradient: Array, floor: float | None = None) -> Array:
-    """Newton steps from the lower triangles of the Hessians less I, with no eigenvalue under ``floor``."""
-    size = gradient.shape[1]
-    high, low = np.maximum.outer(*[np.arange(size)] * 2), np.minimum.outer(*[np.arange(size)] * 2)
-    hessian = excess[:, high * (high + 1) // 2 + low] + np.eye(size)
-    if floor is not None:
-        hessian += np.maximum(floor - np.linalg.eigvalsh(hessian)[:, :1, None], 0) * np.eye(size)
-    return np.linalg.solve(hessian, gradient[..., None])[..., 0]
+def hessians(excess: Array) -> Array:
+    """From the lower triangles of the matrices less I."""
+    index = np.arange(int((2 * excess.shape[1]) ** 0.5))
+    high, low = np.maximum.outer(index, index), np.minimum.outer(index, index)
+    return excess[:, high * (high + 1) // 2 + low] + np.eye(len(index))
+
+
+def solve_packed(excess: Array, gradient: Array) -> Array:
+    return np.linalg.solve(hessians(excess), gradient[..., None])[..., 0]

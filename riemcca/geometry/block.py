@@ -19,6 +19,7 @@ class Block:
     frame: Array
     scale: Array  # (F,)
     z: Array  # (F, dim, N)
+    noise: Array  # (F, dim): the spread that may be rounding.
     points: Array = field(default_factory=lambda: np.empty((0, 0, 0)))  # Only exact methods keep them.
 
     @property
@@ -67,9 +68,12 @@ class Block:
 
     def moments(self) -> tuple[Array, Array, Array]:
         """See `view.Moments`."""
-        n, flat = self.z.shape[2], self.z.reshape(len(self.z), -1)
-        floors = (self.geometry.resolution(self.frame) * self.scale) ** 2
-        return self.tdot(np.full(n, 1 / n)), np.vecdot(flat, flat) / n * self.scale**2, floors
+        z, n, scales = self._matrix, self.z.shape[2], self._scales
+        return (
+            self.tdot(np.full(n, 1 / n)),
+            np.vecdot(z, z) / n * scales**2,
+            (self.noise.ravel() * scales) ** 2,
+        )
 
     def coordinates(self) -> Array:
         return self._matrix.T * self._scales
@@ -87,7 +91,7 @@ class Block:
         return (
             scalars,
             (pull * self.scale[:, None]).ravel(),
-            Block(self.geometry, self.frame, self.scale, jacobian),
+            Block(self.geometry, self.frame, self.scale, jacobian, self.noise),
         )
 
     def between(self, w: Array, times: Array, other: Array, other_times: Array) -> tuple[Array, Array]:
@@ -117,10 +121,12 @@ class Block:
 
     def factors(self, kept: Array) -> Block:
         points = self.points[kept] if self.points.size else self.points
-        return Block(self.geometry, self.frame[kept], self.scale[kept], self.z[kept], points)
+        return Block(
+            self.geometry, self.frame[kept], self.scale[kept], self.z[kept], self.noise[kept], points
+        )
 
     def rescaled(self, factors: Array) -> Block:
         return replace(self, scale=self.scale * factors)
 
     def tangent(self) -> Block:
-        return Block(Flat(), np.zeros(self.z.shape[:2]), self.scale, self.z, self.z)
+        return Block(Flat(), np.zeros(self.z.shape[:2]), self.scale, self.z, self.noise, self.z)

@@ -30,7 +30,7 @@ def geometry_of(
 ) -> Geometry:
     """``raw`` ignores the curvature, and ``basis`` spans the common range of singular matrices."""
     if raw and point.kind != "euclidean":
-        return Raw(geometry_of(point, engine, basis=basis), point.spelt)
+        return Raw(geometry_of(point, engine, basis=basis), point.spelt, point.kind.startswith("spd"))
     if basis is not None:
         shape = (basis.shape[-1],) * 2
         return cast(Geometry, Reduced(geometry_of(replace(point, shape=shape, spelt=shape), engine), basis))
@@ -40,4 +40,5 @@ def geometry_of(
     from .bridge import to_geomstats
     from .generic import Generic
 
-    return Generic(to_geomstats(point), own)
+    definite = type(point.source).__name__ == "SPDMatrices"
+    return Generic(to_geomstats(point), SPD(point.shape[0]) if definite else own, incomplete=definite)

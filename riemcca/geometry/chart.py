@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 from math import prod
 from typing import Any
 
@@ -26,12 +27,15 @@ def resolve(space: Any, array: Array, view: str, some: Array | None = None) -> S
     from .bridge import from_geomstats
 
     point = from_geomstats(space)
-    if point.spelt == (1,) and shape[-1:] != (1,):
-        return named("angle" if point.kind == "rotation" else "euclidean", shape, view)
+    if point.spelt == (1,) and not point.children and shape[-1:] != (1,):
+        point = replace(point, spelt=())
+    fitted = getattr(space, "fitted_to", point)  # An x_space_ also takes the spelling that it came from.
+    point = fitted if shape == fitted.spelt and shape != point.spelt else point
     extra = len(shape) - len(point.spelt)
     if extra < 0 or shape[extra:] != point.spelt:
         raise ValueError(
-            f"A sample of {view} has shape {shape}, but a point of {point} has shape {point.spelt}."
+            f"A sample of {view} has shape {shape}, but a point of {point} has shape {point.spelt}. "
+            "Name another spelling, such as 'rotvec', or reshape it."
         )
     return point.repeated(shape[:extra])
 
@@ -65,7 +69,10 @@ class Chart:
     def geomstats(self) -> Any:
         from .bridge import to_geomstats
 
-        return to_geomstats(self.space)
+        space = to_geomstats(self.space)
+        if self.space.shape != self.space.spelt:
+            space.fitted_to = self.space
+        return space
 
     def matches(self, other: Chart) -> bool:
         return len(self.parts) == len(other.parts) and all(map(Part.matches, self.parts, other.parts))

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from .base import Array, refuse_gaps, samples_last
+from .base import Array, Geometry, refuse_gaps, samples_last
 from .flat import Flat
 from .rotation import check_rotations, nearest_rotations
 
@@ -66,5 +66,4 @@ class Circle(Flat):
     def tangent(self, z: Array, frame: Array) -> Array:
         return z.transpose(2, 0, 1)[..., None] * planar(frame[:, 0] + np.pi / 2)
 
-    def resolution(self, frame: Array) -> Array | float:
-        return 1e-7
+    resolution = Geometry.resolution

@@ -1,14 +1,18 @@
 """Telling positive definite matrices from the rest, and making them so."""
 
+from numbers import Real
+
 import numpy as np
 from numpy.typing import ArrayLike
 
-from .base import REPAIRABLE, Array, BadPoint, largest, refuse, refuse_gaps
+from ..arrays import as_array
+from .base import REPAIRABLE, Array, BadPoint, epsilon, largest, refuse, refuse_gaps
 
 _REMEDY = (
     "riemcca.regularize(C, shrinkage=0.01) shrinks each towards its scaled identity, and "
     "riemcca.regularize(C, rank={}) projects all onto their mean's leading eigenvectors."
 )
+COARSEST_ROUNDING = 1e-5
 
 
 class SharedNullSpace(BadPoint):
@@ -19,8 +23,7 @@ class SharedNullSpace(BadPoint):
 
 def rounding(raw: Array) -> float:
     """The eigenvalue, relative to the largest, that the input's precision cannot tell from zero."""
-    stored = np.finfo(raw.dtype if raw.dtype.kind == "f" else float).eps
-    return 4 * float(stored) + 4 * raw.shape[-1] * float(np.finfo(float).eps)
+    return 4 * epsilon(raw) + 4 * raw.shape[-1] * float(np.finfo(float).eps)
 
 
 def symmetrised(raw: Array) -> Array:
@@ -42,7 +45,13 @@ def _balanced(matrices: Array) -> tuple[Array, Array]:
 def check_definite(raw: Array) -> Array:
     matrices, n = symmetrised(raw), raw.shape[-1]
     values = np.linalg.eigvalsh(_balanced(matrices)[0])
-    zero = rounding(raw) * np.abs(values).max(axis=-1, keepdims=True)
+    sizes, tolerance = np.abs(values).max(axis=-1, keepdims=True), rounding(raw)
+    # Matrices from a text file have fewer digits than their dtype, and then a null direction that they share
+    # scatters about zero in all of them.
+    lowest = values[..., :1] / np.where(sizes > 0, sizes, 1)
+    if lowest.min() < -tolerance and np.abs(lowest).max() < COARSEST_ROUNDING:
+        tolerance = 4 * np.abs(lowest).max()
+    zero = tolerance * sizes
     if (indefinite := values[..., 0] < -zero[..., 0]).any():
         remedy = "Give noisy tensors an eigenvalue floor. For covariances, " + _REMEDY.format("...")
         problem = "is not positive definite: its smallest eigenvalue is {:.2g}. " + remedy
@@ -55,7 +64,7 @@ def check_definite(raw: Array) -> Array:
 
     mean, scales = _balanced((matrices / largest(matrices)[..., None, None]).mean(axis=0))
     values, vectors = np.linalg.eigh(mean)
-    shared = (values > rounding(raw) * values[:, -1:]).sum(axis=-1)
+    shared = (values > tolerance * values[:, -1:]).sum(axis=-1)
     sample, factor = map(int, np.unravel_index(ranks.argmin(), ranks.shape))
     if low == high and (shared == low).all():
         error = SharedNullSpace(sample, factor, f"has rank {low}, but the model was fitted to rank {n}.")
@@ -80,13 +89,13 @@ def regularize(C: ArrayLike, shrinkage: float | None = None, rank: int | None = 
         First project all samples onto the leading eigenvectors of their arithmetic mean. The result is
         ``rank`` by ``rank``, in a basis that depends on all of them: regularise new samples in the same call.
     """
-    raw = np.asarray(C)
+    raw = np.asarray(as_array(C, "C"))
     if raw.ndim < 3 or raw.shape[-1] != raw.shape[-2]:
         raise ValueError(f"C must be a stack of square matrices, samples first; its shape is {raw.shape}.")
     if shrinkage is None and rank is None:
         raise ValueError("Give shrinkage= (such as 0.01), rank=, or both.")
-    if shrinkage is not None and not 0 <= shrinkage <= 1:
-        raise ValueError(f"shrinkage must be from 0 to 1, not {shrinkage}.")
+    if shrinkage is not None and not (isinstance(shrinkage, Real) and 0 <= shrinkage <= 1):
+        raise ValueError(f"shrinkage must be a number from 0 to 1, not {shrinkage!r}.")
     if rank is not None and rank not in range(1, raw.shape[-1] + 1):
         raise ValueError(f"rank must be a whole number from 1 to {raw.shape[-1]}, not {rank}.")
     try:

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from .base import Array, Geometry, Need, Primitive, refuse_gaps, samples_last
+from .base import Array, Geometry, Need, Primitive, epsilon, refuse_gaps, samples_last
 
 
 class Flat(Geometry):
@@ -55,16 +55,27 @@ class Flat(Geometry):
         jacobian = w[..., None] * times - residual if need == Need.JACOBIAN else np.empty((0, 0, 0))
         return Primitive(scalars, -residual @ times, jacobian)
 
-    def resolution(self, frame: Array) -> Array | float:
-        return 1e-14 * np.abs(frame).max(axis=1)
+    def resolution(self, some: Array) -> Array | float:
+        return max(1e-14, epsilon(some)) * np.abs(some.reshape(*some.shape[:2], -1)).max(axis=0).astype(float)
 
 
 class Raw(Flat):
     """The baseline's picture of a curved space: checked, then treated as numbers."""
 
-    def __init__(self, curved: Geometry, shape: tuple[int, ...]) -> None:
+    def __init__(self, curved: Geometry, shape: tuple[int, ...], definite: bool) -> None:
         super().__init__(shape)
-        self.curved = curved
+        self.curved, self.definite = curved, definite
+
+    def resolution(self, some: Array) -> Array | float:
+        """An entry's rounding follows the size of its neighbours, even where it is itself zero."""
+        sizes = np.abs(some).max(axis=0).astype(float)
+        if self.definite:
+            roots = np.sqrt(np.diagonal(sizes, axis1=1, axis2=2))
+            sizes = roots[:, :, None] * roots[:, None]
+        sizes = sizes.reshape(len(sizes), -1)
+        if not self.definite:
+            sizes = np.maximum(sizes, np.minimum(1, sizes.max(axis=1, keepdims=True)))
+        return max(1e-9, epsilon(some)) * sizes
 
     def read(self, raw: Array) -> tuple[Array, Any]:
         self.curved.read(raw)

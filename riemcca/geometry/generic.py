@@ -32,12 +32,14 @@ BATCH = 100_000
 class Generic(Geometry):
     """``own``, our geometry for the same space if there is one, checks and spells the points."""
 
-    def __init__(self, space: Any, own: Geometry | None = None) -> None:
+    def __init__(self, space: Any, own: Geometry | None = None, incomplete: bool = False) -> None:
+        """Geodesics of an ``incomplete`` metric may leave the space, so that results must be brought back."""
+        self.incomplete = incomplete
         self.space, self.own, self.shape = space, own, tuple(space.shape)
         self.group = isinstance(space, MatrixLieGroup)
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return _rebuild, (cloudpickle.dumps(self.space), self.own)
+        return _rebuild, (cloudpickle.dumps(self.space), self.own, self.incomplete)
 
     def _call(self, name: str, *arrays: Array) -> Array:
         """Call the metric on flattened points and vectors, broadcast over their leading axes."""
@@ -65,30 +67,36 @@ class Generic(Geometry):
         if self.own:
             return self.own.check(raw)
         refuse_gaps(raw)
-        points = raw.reshape(-1, *self.shape).astype(float)
-        if (off := ~np.asarray(self.space.belongs(points))).any():
-            repaired = self._project(points[off]) if hasattr(self.space, "projection") else points[off]
-            error = np.linalg.norm((repaired - points[off]).reshape(len(repaired), -1), axis=1)
-            near = error <= REPAIRABLE * np.linalg.norm(repaired.reshape(len(repaired), -1), axis=1)
-            points[off], off[off] = repaired, ~(near & self._belongs(repaired, points[off]))
-            problem = (
-                f"is not a point of {type(self.space).__name__}. Its projection() gives the nearest one."
-            )
-            refuse(off.reshape(raw.shape[:2]), problem)
-        return points.reshape(raw.shape)
+        points, off = self._repaired(raw.reshape(-1, *self.shape).astype(float))
+        problem = f"is not a point of {type(self.space).__name__}. See how geomstats writes its points."
+        refuse(off.reshape(raw.shape[:2]), problem)
+        return points.reshape(*raw.shape[:2], *self.shape)
 
-    def _belongs(self, repaired: Array, points: Array) -> Array:
-        """A projection onto definite matrices would lift an eigenvalue, which is not ours to repair."""
-        if type(self.space).__name__ in ("SPDMatrices", "FullRankCorrelationMatrices"):
-            return np.linalg.eigvalsh(points + points.mT)[:, 0] > 0
-        return np.asarray(self.space.belongs(repaired, atol=1e-8))
+    def _repaired(self, points: Array) -> tuple[Array, Array]:
+        """Points that are a little off, put back, and which ones are still off."""
+        axes = tuple(range(1, points.ndim))
+        tolerance = 1e-12 * max(1, (points**2).sum(axis=axes).max())
+        off = ~np.asarray(self.space.belongs(points, atol=tolerance))
+        # The hyperboloid's projection is not the nearest point, and lifting an eigenvalue is no repair.
+        liftable = type(self.space).__name__ == "FullRankCorrelationMatrices"
+        for name in ("projection", "regularize"):
+            if off.any() and hasattr(self.space, name):
+                before = points[off]
+                with np.errstate(all="ignore"):
+                    after = np.real(getattr(self.space, name)(before))
+                good = ((after - before) ** 2).sum(axis=axes) <= REPAIRABLE**2 * (before**2).sum(axis=axes)
+                good &= self.space.belongs(np.nan_to_num(after), atol=1e4 * tolerance)
+                good &= np.linalg.eigvalsh(before + before.mT)[:, 0] > 0 if liftable else True
+                mended = np.flatnonzero(off)[good]
+                points[mended], off[mended] = after[good], False
+        return points, off
 
     def _project(self, points: Array) -> Array:
         with np.errstate(all="ignore"):
             return np.real(self.space.projection(points))
 
     def spell(self, points: Array) -> Array:
-        return self.own.spell(points) if self.own else points
+        return self.nearest(points) if self.incomplete else self.own.spell(points) if self.own else points
 
     def nearest(self, raw: Array) -> Array:
         return (
@@ -127,8 +135,7 @@ class Generic(Geometry):
             if last is not None:
                 rate = np.clip(rate * (last @ last) / max(last @ (last - gradient), 1e-300), 0.05, 2.0)
             mean, last = self._call("exp", rate * gradient, mean), gradient
-            if hasattr(self.space, "projection") and not self.space.belongs(mean.reshape(self.shape)):
-                mean = self._project(mean.reshape(self.shape)).ravel()
+            mean = self._repaired(mean.reshape(1, *self.shape))[0].ravel()
         raise BadPoint(-1, factor, "is spread too widely for its mean to be computed. Look for outliers.")
 
     def _basis(self, mean: Array, spread: float) -> Array:
@@ -147,6 +154,12 @@ class Generic(Geometry):
         _, sizes, span = np.linalg.svd(vectors, full_matrices=False)
         span = span[sizes > threshold * sizes[0]]
         values, axes = np.linalg.eigh(self._call("inner_product", span[:, None], span, mean))
+        if values[0] < -1e-9 * values[-1]:
+            raise ValueError(
+                f"{type(self.space).__name__} with {type(self.space.metric).__name__} lacks a positive "
+                "definite metric, so it has no distances to analyse. Use a Riemannian space, or "
+                "'euclidean' for plain coordinates."
+            )
         kept = values > 1e-15 * values[-1]
         return (axes[:, kept] / np.sqrt(values[kept])).T @ span
 
@@ -165,8 +178,17 @@ class Generic(Geometry):
     def origin(self, frame: Array) -> Array:
         return frame
 
-    def resolution(self, frame: Array) -> Array | float:
-        return 1e-7 * np.minimum(1, np.linalg.norm(frame[:, 0], axis=1) / np.linalg.norm(frame[:, 2], axis=1))
+    def resolution(self, some: Array) -> Array | float:
+        if self.own and not self.incomplete:
+            return self.own.unit * self.own.resolution(some)
+        # A metric may have any units, so measure in it a change of the last digits.
+        point = some[0].reshape(some.shape[1], -1).astype(float)
+        ambient = (point * np.cos(np.arange(point.shape[1]))).reshape(-1, *self.shape)
+        change = self.space.to_tangent(ambient, point.reshape(ambient.shape)).reshape(point.shape)
+        return (
+            super().resolution(some)
+            * np.sqrt(np.abs(self._call("inner_product", change, change, point)))[:, None]
+        )
 
     def _translate(self, flat: Array, start: Array, end: Array) -> Array:
         flat, start, end = (array.reshape(*array.shape[:-1], *self.shape) for array in (flat, start, end))
@@ -240,5 +262,5 @@ class Generic(Geometry):
         return values, (a - b + c - d) / (4 * step), speed * (a - b - c + d) / (4 * step**2)
 
 
-def _rebuild(space: bytes, own: Geometry | None) -> Generic:
-    return Generic(cloudpickle.loads(space), own)
+def _rebuild(space: bytes, own: Geometry | None, incomplete: bool) -> Generic:
+    return Generic(cloudpickle.loads(space), own, incomplete)

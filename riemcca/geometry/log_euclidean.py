@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from .base import Array
+from .base import Array, Geometry
 from .flat import Flat
 from .spd import SPD
 from .symmetric import eigh, to_matrices
@@ -38,5 +38,4 @@ class LogEuclidean(Flat):
         slopes = np.exp(middle) * np.divide(np.sinh(half), half, out=np.ones_like(half), where=half != 0)
         return axes @ (slopes * (axes.mT @ self.spd.unpack(z) @ axes)) @ axes.mT
 
-    def resolution(self, frame: Array) -> Array | float:
-        return 1e-7
+    resolution = Geometry.resolution

@@ -13,6 +13,7 @@ from ..kernels import quaternions
 from ..kernels.sweep import sweep
 from .base import REPAIRABLE, Array, Geometry, Need, Primitive, empty_jacobian, refuse, refuse_gaps
 from .circle import Circle
+from .flat import Flat
 from .rotation import Rotation, check_rotations, matrices_of, nearest_rotations, pack_matrices, skew
 
 
@@ -51,6 +52,11 @@ class Pose(Geometry):
         angles = Circle("matrix").read(raw[..., :2, :2])[0]
         points[:, :1], points[:, 3:4] = np.cos(angles / 2), np.sin(angles / 2)
         return points, angles
+
+    def resolution(self, some: Array) -> Array | float:
+        turning = Rotation.unit * Rotation("matrix").resolution(some[..., :-1, :-1])
+        sliding = np.max(Flat().resolution(some[..., :-1, -1]), axis=1, keepdims=True) / self.length
+        return np.where(np.arange(6)[self.slots >= 0] < 3, turning, 10 * sliding)
 
     def unpack(self, points: Array) -> Array:
         translations = self.length * points[:, 4 : 4 + self.n].transpose(2, 0, 1)

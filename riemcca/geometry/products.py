@@ -7,10 +7,11 @@ from typing import Any
 
 import numpy as np
 
-from ..arrays import as_array
+from ..arrays import as_array, space_for
 from .base import Array, BadPoint
 from .catalogue import geometry_of
 from .chart import resolve
+from .definite import SharedNullSpace, check_definite
 from .space import Space
 
 
@@ -25,6 +26,18 @@ def _respell(array: Array, space: Space, back: bool) -> Array:
             len(array), *space.spelt
         )
     return geometry.check(array.reshape(len(array), -1, *part.point.spelt)).reshape(len(array), *space.shape)
+
+
+def _widened(array: Array, space: Space) -> Array:
+    """As float64. A null space that is one only to float32's precision is made exact first."""
+    if array.itemsize < 8 and [part.point.kind[:3] for part in space.parts()] == ["spd"]:
+        matrices = array.reshape(len(array), -1, *array.shape[-2:])
+        try:
+            check_definite(matrices)
+        except SharedNullSpace as shared:
+            onto = shared.basis @ shared.basis.mT
+            return (onto @ matrices @ onto).reshape(array.shape)
+    return array.astype(float, copy=False)
 
 
 def combine(parts: Sequence[tuple[Any, Any]], weights: Sequence[float] | None = None) -> tuple[Array, Any]:
@@ -56,10 +69,10 @@ def combine(parts: Sequence[tuple[Any, Any]], weights: Sequence[float] | None = 
     arrays = [as_array(array, f"Part {k}") for k, (_, array) in enumerate(parts)]
     if len({len(array) for array in arrays}) > 1:
         raise ValueError(f"The parts need the same samples, but have {[len(array) for array in arrays]}.")
-    spaces = [resolve(part[0], arrays[k], f"part {k}") for k, part in enumerate(parts)]
+    spaces = [resolve(space_for(*part), arrays[k], f"part {k}") for k, part in enumerate(parts)]
     for k, space in enumerate(spaces):
         try:
-            arrays[k] = _respell(arrays[k], space, back=False).reshape(len(arrays[k]), -1)
+            arrays[k] = _respell(_widened(arrays[k], space), space, back=False).reshape(len(arrays[k]), -1)
         except BadPoint as error:
             raise ValueError(
                 f"Part {k} (sample {error.sample}, factor {error.factor}) {error.problem}"

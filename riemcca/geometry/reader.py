@@ -62,6 +62,9 @@ class Reader:
         try:
             points, hint = reader.geometry.read(raw)
         except SharedNullSpace as shared:
+            if self.point.kind == "generic":
+                shared.problem = "is singular, which this metric does not allow. See riemcca.regularize."
+                raise
             if like:
                 shared.problem = "is singular where X is not. ICCA needs one space for both."
                 raise
@@ -69,11 +72,13 @@ class Reader:
             points, hint = reader.geometry.read(raw)
         geometry = reader.geometry
         frame, z = geometry.centre(points, hint)
+        if self.point.spelling in ("angle", "rotvec") and not self.raw:
+            _refuse_degrees(raw, geometry.unit * z[..., :256])
         if like and (aligned := geometry.align(frame, like.mean_frame)) is not frame:
             del z
             frame, z = aligned, geometry.log(points, aligned)
         reader = replace(reader, frame=frame, dim=z.shape[1])
-        return reader, reader._block(z, points if exact else None)
+        return reader, reader._block(raw, z, points if exact else None)
 
     def block(self, raw: Array, exact: bool) -> Block:
         """New samples, seen from the fitted mean."""
@@ -82,13 +87,14 @@ class Reader:
         if not np.isfinite(z.sum()):
             factor, _, sample = np.argwhere(~np.isfinite(z))[0]
             raise BadPoint(sample, factor, "is too far from the training mean to be placed. Check its units.")
-        return self._block(z, points if exact else None)
+        return self._block(raw, z, points if exact else None)
 
-    def _block(self, z: Array, points: Array | None) -> Block:
+    def _block(self, raw: Array, z: Array, points: Array | None) -> Block:
+        noise = np.broadcast_to(self.geometry.resolution(raw[:: max(1, len(raw) // 12)]), z.shape[:2])
         if points is None:
-            return Block(self.geometry, self.mean_frame, self.scale, z)
+            return Block(self.geometry, self.mean_frame, self.scale, z, noise)
         points, frame = self.geometry.settle(points, self.mean_frame)
-        return Block(self.geometry, frame, self.scale, z, points)
+        return Block(self.geometry, frame, self.scale, z, noise, points)
 
     def _own(self, coordinates: Array) -> Array:
         z = coordinates.T.reshape(len(self.weights), self.dim, len(coordinates))
@@ -107,3 +113,13 @@ class Reader:
         geometry, frame = self.geometry, self.mean_frame
         there = geometry.frame_at(geometry.exp(self._own(step[None]), frame), frame)
         return replace(self, frame=geometry.align(there, frame))
+
+
+def _refuse_degrees(raw: Array, z: Array) -> None:
+    """Numbers that span many turns and, as radians, scatter all round the circle."""
+    spans = raw[:256].reshape(*raw[:256].shape[:2], -1).std(axis=0, dtype=float).max(axis=1)
+    if (bad := (spans > 5) & ((z**2).sum(axis=1).mean(axis=1) > 2)).any():
+        problem = (
+            f"varies by {spans[bad.argmax()]:.0f} radians. If these are degrees, pass numpy.radians of them."
+        )
+        raise BadPoint(-1, int(bad.argmax()), problem + " If not, wrap them into one turn.")

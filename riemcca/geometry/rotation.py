@@ -10,7 +10,7 @@ from scipy.spatial.transform import Rotation as ScipyRotation
 
 from ..kernels import quaternions
 from ..kernels.sweep import frozen, sweep
-from .base import REPAIRABLE, Array, largest, refuse, refuse_gaps, samples_last
+from .base import REPAIRABLE, Array, Geometry, largest, refuse, refuse_gaps, samples_last, scatter
 from .sphere import Sphere, unit_columns
 
 
@@ -98,6 +98,12 @@ class Rotation(Sphere):
         if self.spelling == "matrix":
             return nearest_rotations(raw)
         return raw if self.spelling == "rotvec" else super().nearest(raw)
+
+    def resolution(self, some: Array) -> Array | float:
+        if self.spelling.startswith("quaternion"):
+            return super().resolution(some)
+        errors = scatter(some @ some.mT) / 4 if self.spelling == "matrix" else 0
+        return np.maximum(Geometry.resolution(self, some) / self.unit, errors)
 
     def unpack(self, points: Array) -> Array:
         return matrices_of(points)

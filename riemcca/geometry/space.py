@@ -92,7 +92,11 @@ class Part:
         n = point.shape[0]
         names = {"spd": f"SPD({n})", "rotation": f"SO({n})", "pose": f"SE({n - 1})", "sphere": f"S({n - 1})"}
         name = point.label or names.get(point.kind, f"log-Euclidean SPD({n})")
-        return name if count == 1 else f"{name}^{count}"
+        name += f" with length {point.length:g}" * (point.length != 1)
+        name = name if count == 1 else f"{name}^{count}"
+        return name + f" weighted {np.array2string(self.weights, threshold=6)}" * bool(
+            (self.weights != 1).any()
+        )
 
     def matches(self, other: Part) -> bool:
         """Whether the two have one geometry, however they are spelt."""

@@ -14,10 +14,12 @@ from .base import (
     Need,
     Primitive,
     empty_jacobian,
+    hessians,
     newton_mean,
     refuse,
     refuse_gaps,
     samples_last,
+    scatter,
     solve_packed,
 )
 
@@ -38,6 +40,16 @@ def _polar(w: Array) -> tuple[Array, Array]:
     return w / np.where(speeds > 0, speeds, 1)[:, None], speeds
 
 
+def _curvatures(excess: Array) -> tuple[Array, Array]:
+    return np.linalg.eigh(hessians(excess.clip(-1e6, 1e6)))  # It is infinite at a sample's antipode.
+
+
+def _cautious_step(excess: Array, gradient: Array) -> Array:
+    values, vectors = _curvatures(excess)
+    lengths = np.vecdot(vectors.mT, gradient[:, None]) / np.where(values > 0, values.clip(0.02, 1), 1)
+    return np.vecdot(vectors, lengths.clip(-1, 1)[:, None])
+
+
 class Sphere(Geometry):
     projective = False
 
@@ -50,6 +62,9 @@ class Sphere(Geometry):
     def nearest(self, raw: Array) -> Array:
         raw = np.where(raw.any(axis=-1, keepdims=True), raw, 1.0)
         return raw / np.linalg.norm(raw, axis=-1, keepdims=True)
+
+    def resolution(self, some: Array) -> Array | float:
+        return np.maximum(super().resolution(some) / self.unit, scatter(np.linalg.norm(some, axis=-1)))
 
     def unpack(self, points: Array) -> Array:
         return points.transpose(2, 0, 1)
@@ -81,13 +96,22 @@ class Sphere(Geometry):
         d = entries - 1
         z = np.empty((n_factors, d, n_samples))
 
-        def measure(frame: Array, active: Array) -> tuple[Array, Array, Callable[[Array], Array]]:
-            sums = self._sweep_log(points, frame, active, z, 1 + d + d * (d + 1) // 2) / n_samples
-            gradient, excess = sums[:, 1 : 1 + d], sums[:, 1 + d :]
-            floor = None if self.projective else 0.02  # Past a hemisphere the variance need not be convex.
-            return sums[:, 0], gradient, lambda some: solve_packed(excess[some], gradient[some], floor)
+        latest = np.zeros((n_factors, 1 + d + d * (d + 1) // 2))
+        gradient, excess = latest[:, 1 : 1 + d], latest[:, 1 + d :]
 
-        return newton_mean(self.start(points, hint), measure, self._move), z
+        def measure(frame: Array, active: Array) -> tuple[Array, Array, Callable[[Array], Array]]:
+            latest[active] = self._sweep_log(points, frame, active, z, latest.shape[1])[active] / n_samples
+            solve = solve_packed if self.projective else _cautious_step
+            return latest[:, 0], gradient, lambda some: solve(excess[some], gradient[some])
+
+        frame = newton_mean(self.start(points, hint), measure, self._move)
+        # Past a hemisphere the variance is not convex, and data on a great circle holds descent at a saddle.
+        for _ in range(0 if self.projective else d):
+            values, vectors = _curvatures(excess)
+            if not (saddles := values[:, :1] < -1e-9).any():
+                break
+            frame = newton_mean(self._move(frame, 0.3 * saddles * vectors[..., 0]), measure, self._move)
+        return frame, z
 
     def log(self, points: Array, frame: Array) -> Array:
         z = np.empty((len(points), points.shape[1] - 1, points.shape[2]))

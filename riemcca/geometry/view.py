@@ -27,16 +27,25 @@ class Evaluation:
 
 
 class Moments(NamedTuple):
-    means: Array  # Of each coordinate.
-    squares: Array  # Each factor's mean squared distance.
-    floors: Array  # The variances below which factors count as frozen.
+    """Of each coordinate."""
+
+    means: Array
+    squares: Array
+    floors: Array  # The variance that may be rounding.
 
     @classmethod
     def joined(cls, parts: Sequence[tuple[Array, Array, Array]]) -> Moments:
         return cls(*map(np.concatenate, zip(*parts, strict=True)))
 
     def rescaled(self, factors: Array, dims: Array) -> Moments:
-        return Moments(self.means * factors.repeat(dims), self.squares * factors**2, self.floors * factors**2)
+        scales = factors.repeat(dims)
+        return Moments(self.means * scales, self.squares * scales**2, self.floors * scales**2)
+
+    @property
+    def variances(self) -> Array:
+        """With 0 for those that may be rounding."""
+        variances = self.squares - self.means**2
+        return np.where(variances > np.maximum(self.floors, 1e-14 * self.squares), variances, 0)
 
 
 class View:
@@ -57,7 +66,7 @@ class View:
     def of_table(cls, columns: Array, lost: int = 1) -> View:
         """A flat view of an ``(n_samples, dim)`` array, taken as centred."""
         z = np.ascontiguousarray(columns.T[:, None], dtype=float)
-        return cls([Block(Flat(), np.zeros(z.shape[:2]), np.ones(len(z)), z, z)], lost)
+        return cls([Block(Flat(), zeros := np.zeros(z.shape[:2]), np.ones(len(z)), z, zeros, z)], lost)
 
     @cached_property
     def factor_dims(self) -> Array:
@@ -139,9 +148,7 @@ class View:
     @cached_property
     def variances(self) -> Array:
         """Of each factor, and 0 for a frozen one."""
-        means, squares, floors = self.moments
-        variances = squares - self.factor_norms(means) ** 2
-        return np.where(variances > np.maximum(floors, 1e-14 * squares), variances, 0)
+        return self._by_factor(self.moments.variances)
 
     @cached_property
     def standardising(self) -> Array:
@@ -150,7 +157,10 @@ class View:
 
     def factor_norms(self, weights: Array) -> Array:
         """The length of each factor's part of a vector, or of each column of vectors."""
-        return np.sqrt(np.add.reduceat(weights**2, np.cumsum(self.factor_dims) - self.factor_dims))
+        return np.sqrt(self._by_factor(weights**2))
+
+    def _by_factor(self, values: Array) -> Array:
+        return np.add.reduceat(values, np.cumsum(self.factor_dims) - self.factor_dims)
 
     def evaluate(self, w: Array, times: Array, need: Need = Need.JACOBIAN) -> Evaluation:
         scalars, pulls, jacobians = zip(*self._map("primitive", self._cut(w), times, need), strict=True)

@@ -30,7 +30,10 @@ class Refitted(Permuted):
         still, (extra,) = self.sides[self.still], added(self.nuisance, onto[None]).mT
         if not extra.any():
             return self._solve(still, onto, away, extra)
-        still, unmoved = Principal.of(without(still.view, extra), still.balanced), np.arange(len(onto))
+        still, unmoved = (
+            Principal.of(without(still.view, extra), still.root is not None),
+            np.arange(len(onto)),
+        )
         return replace(
             self._solve(still, onto, away, extra), rival=self._solve(still, unmoved, unmoved, extra)
         )

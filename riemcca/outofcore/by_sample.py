@@ -62,12 +62,12 @@ class SampleChunks(LazyView):
 
     @cached_property
     def _summary(self) -> tuple[Moments, Array]:
-        means, squares, products = 0.0, 0.0, np.zeros(())
+        means, squares, floors, products = 0.0, 0.0, 0.0, np.zeros(())
         for rows, (moments, product) in zip(self.cuts, self._each(_summarise), strict=True):
             share = (rows.stop - rows.start) / self.n_samples
             means, squares = means + share * moments.means, squares + share * moments.squares
-            products = products + product
-        return moments._replace(means=means, squares=squares), products
+            floors, products = floors + share * moments.floors, products + product
+        return moments._replace(means=means, squares=squares, floors=floors), products
 
     @property
     def moments(self) -> Moments:  # type: ignore[override]
@@ -202,11 +202,11 @@ def fit(
     for _ in range(200):
         whole = view(array, cut, readers, exact)
         # Relative to each factor's spread, which for plain numbers may be of any size.
-        spreads = np.sqrt(whole.moments.squares).repeat(whole.factor_dims)
-        frozen = np.sqrt(whole.moments.floors).repeat(whole.factor_dims)
-        error = (np.abs(gradient := whole.moments.means) / np.maximum(spreads + 1e4 * frozen, 1e-300)).max()
+        spreads = whole.factor_norms(np.sqrt(whole.moments.squares)).repeat(whole.factor_dims)
+        frozen = np.sqrt(whole.moments.floors)
+        error = (np.abs(gradient := whole.moments.means) / np.maximum(spreads + 100 * frozen, 1e-300)).max()
         lowest, idle = (error, 0) if error < 0.9 * lowest else (lowest, idle + 1)
-        if error < (MEAN_TOLERANCE / 10 if idle < 3 else 1e-5):
+        if error < (MEAN_TOLERANCE / 10 if idle < 3 else 1e-3):
             break
         gradients, step = [*gradients[-DEPTH:], gradient], gradient
         if steps and not whole.flat:

@@ -6,19 +6,36 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
+import scipy.linalg
 
 from ..geometry.view import View
+from ..threads import spread
 from .base import Array
 
-# Variances below this share of the largest are rounding, also for float32 input.
+# Variances below this share of the largest are rounding.
 RANK_TOLERANCE = 1e-12
 SMALLEST_AUTO_SHRINKAGE = 0.01
 
 
-def _spectrum(matrix: Array) -> tuple[Array, Array]:
-    values, vectors = np.linalg.eigh(matrix)
-    rank = np.count_nonzero(values > RANK_TOLERANCE * values[-1])
-    return values[::-1][:rank], vectors[:, ::-1][:, :rank].copy()
+def _spectrum(matrix: Array, floors: Array | float) -> tuple[Array, Array]:
+    """Without directions that are no more than the rounding of the sums, or the input's ``floors``."""
+    ((values, vectors),) = spread(np.linalg.eigh, [matrix], work=len(matrix) ** 3)
+    noise = floors @ vectors**2 if isinstance(floors, np.ndarray) else floors
+    kept = np.flatnonzero((values > RANK_TOLERANCE * values[-1]) & (values > noise))[::-1]
+    return values[kept], vectors.take(kept, axis=1)
+
+
+def _shortest(vectors: Array, scales: Array, covariance: Array) -> Array:
+    """Of all the weights that give the scores of ``scales * vectors``, the shortest."""
+    axes, moving = scales * vectors, scales[:, 0] > 0
+    null = scipy.linalg.null_space(vectors[moving].T)
+    null = np.linalg.qr(scales[moving] * np.where(np.abs(null) > 1e-7, null, 0))[0]
+    idle = np.zeros_like(axes)
+    idle[moving] = null @ (null.T @ axes[moving])
+    # Between very unequal scales, a direction that is null only to rounding may not be idle after all.
+    change = idle / np.where(scales > 0, scales, 1)
+    sizes = [np.einsum("dk,dk->k", w, covariance @ w) for w in (change, vectors)]
+    return axes - idle if (sizes[0] < 1e-6 * sizes[1]).all() else axes
 
 
 @dataclass(frozen=True)
@@ -26,8 +43,9 @@ class Principal:
     """Uncorrelated scores that span a view, largest first.
 
     A narrow view keeps their ``axes``, ``(dim, rank)``, and a wide one their ``basis``, ``(samples, rank)``,
-    with orthonormal columns. If ``balanced``, factors were given equal variance first, so that none is lost
-    to its units; the axes are then not orthonormal and serve only without shrinkage.
+    with orthonormal columns. Coordinates of very unequal spread are balanced first, so that none is lost to
+    its units. Such axes are not orthonormal and serve only without shrinkage; ``root`` times its transpose
+    is then the covariance.
     """
 
     view: View
@@ -35,24 +53,35 @@ class Principal:
     mean: Array
     axes: Array | None = None
     basis: Array | None = None
-    balanced: bool = False
+    root: Array | None = None
 
     @classmethod
     def of(cls, view: View, balance: bool = False) -> Principal:
-        n, spreads, mean = view.n_samples, view.variances, view.moments.means
-        if not spreads.any():
+        """``balance`` allows axes that are not orthonormal."""
+        n, (mean, _, floors), spreads = view.n_samples, view.moments, view.moments.variances
+        if not (moving := spreads > 0).any():
             return cls(view, np.zeros(0), mean, np.zeros((view.dim, 0)))
         if view.wide:
             gram = view.gram()
             gram -= gram.mean(axis=0)
             gram -= gram.mean(axis=1, keepdims=True)
-            variances, basis = _spectrum(gram)
+            variances, basis = _spectrum(gram, n * float(floors[moving].mean()))
             return cls(view, variances / n, mean, basis=basis)
-        balance = balance and bool(spreads[spreads > 0].min() < 1e-4 * spreads.max())
-        scales = (spreads > 0) / np.sqrt(np.where(spreads > 0, spreads, 1) if balance else 1)
-        scales = scales.repeat(view.factor_dims)[:, None]
-        variances, axes = _spectrum((view.cross(view) / n - np.outer(mean, mean)) * scales * scales.T)
-        return cls(view, variances, mean, scales * axes, balanced=balance)
+        uneven = bool(spreads[moving].min() < 1e-4 * spreads.max())
+        scales = (moving / np.sqrt(np.where(moving, spreads, 1) if uneven else 1))[:, None]
+        covariance = (view.cross(view) / n - np.outer(mean, mean)) * scales * scales.T
+        variances, vectors = _spectrum(covariance, floors * scales[:, 0] ** 2)
+        if not uneven:
+            return cls(view, variances, mean, scales * vectors)
+        root = np.sqrt(spreads[:, None] * variances) * vectors
+        balanced = cls(view, variances, mean, _shortest(vectors, scales, covariance), root=root)
+        return balanced if balance else balanced.orthonormal()
+
+    def orthonormal(self) -> Principal:
+        if self.root is None:
+            return self
+        axes, sizes, _ = np.linalg.svd(self.root, full_matrices=False)
+        return Principal(self.view, sizes**2, self.mean, axes)
 
     @property
     def rank(self) -> int:

@@ -56,10 +56,8 @@ class Problem:
 
         narrow, alphas = sides[0].rank + sides[1].rank <= (x.n_samples - x.lost + 1) / 3, []
         for k, alpha in enumerate(self.shrinkage):
-            if sides[k].balanced and alpha is None and not narrow:
-                sides[k] = Principal.of(views[k])
+            sides[k] = sides[k].orthonormal() if alpha is None and not narrow else sides[k]
             alphas.append(alpha if alpha is not None else 0.0 if narrow else sides[k].ledoit_wolf())
-        self._check_ranks(sides)
         _refuse_trivial(sides, alphas)
         return Prepared(sides[0], sides[1], (alphas[0], alphas[1]), (scales[0], scales[1]))
 

@@ -24,7 +24,7 @@ def _strongest(strengths: Array, count: int) -> Array:
 
 
 def restricted(side: Principal, kept: Array) -> Principal:
-    return side if kept.all() else Principal.of(side.view.factors(kept), side.balanced)
+    return side if kept.all() else Principal.of(side.view.factors(kept), side.root is not None)
 
 
 def select(x: Principal, y: Principal, settings: Settings, counts: list[int], same: bool) -> list[Array]:
