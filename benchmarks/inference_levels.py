@@ -120,6 +120,12 @@ def series(rng, effect):
     return linked(rng, autocorrelated(rng, 800), 6, 1.3 * effect), {"max_shift": 39}
 
 
+def recordings(rng, effect):
+    takes = [linked(rng, autocorrelated(rng, 270), 6, 1.3 * effect) for _ in range(4)]
+    views = tuple(np.concatenate(view) for view in zip(*takes, strict=True))
+    return views, {"max_shift": 39, "groups": np.arange(4).repeat(270)}
+
+
 def confounded_series(rng, effect):
     views, options = series(rng, effect)
     confounds = pd.DataFrame(autocorrelated(rng, 800)(3))
@@ -191,6 +197,7 @@ LINEAR = [
     Row("wide twins and singletons, with confounds", wide_twins, without="groups"),
     Row("sites of unequal variance", sites, without="blocks"),
     Row("autocorrelated series", series, without="max_shift"),
+    Row("four autocorrelated recordings", recordings),
     Row("autocorrelated series, with confounds", confounded_series, without="max_shift"),
     MAP,
     replace(MAP, name="map of voxels, outside a real link", null_effect=1),

@@ -73,9 +73,9 @@ class RiemannianCCA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstim
         Of a whole sample.
     x_mean_, y_mean_ : ndarray
         Intrinsic means, as geomstats writes points.
-    x_directions_, y_directions_ : ndarray of shape (n_components, *mean.shape)
+    x_directions_, y_directions_ : ndarray of shape (n_components, ...)
         The weights, as unit tangent vectors at the mean.
-    x_patterns_, y_patterns_ : ndarray of shape (n_components, *mean.shape)
+    x_patterns_, y_patterns_ : ndarray of shape (n_components, ...)
         Log coordinates regressed on the scores: how the data changes with each.
     correlations_ : ndarray of shape (n_components,)
         Of the training scores. On wide data they are near 1 even for noise: use `score` on held-out samples.

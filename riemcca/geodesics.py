@@ -36,9 +36,10 @@ class PrincipalGeodesicAnalysis(ClassNamePrefixFeaturesOutMixin, TransformerMixi
 
     Attributes
     ----------
-    space_, mean_
-        The geomstats space of a sample, and the intrinsic mean.
-    components_ : ndarray of shape (n_components, *mean_.shape)
+    space_ : geomstats space
+    mean_ : ndarray
+        The intrinsic mean.
+    components_ : ndarray of shape (n_components, ...)
         Unit tangent vectors at the mean.
     explained_variance_, explained_variance_ratio_ : ndarray of shape (n_components,)
         How far each component lowers the mean squared distance from the samples, and its share of the whole.

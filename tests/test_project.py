@@ -9,6 +9,8 @@ from pathlib import Path
 
 import pytest
 
+from riemcca.cli.simulation import write_study
+
 ROOT = Path(__file__).parents[1]
 SNIPPET = re.compile(r"^```python\n(.*?)^```", re.S | re.M)
 PAGES = [
@@ -20,6 +22,8 @@ PAGES = [
 def test_a_pages_snippets_run_in_order(page, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     monkeypatch.setenv("MPLBACKEND", "agg")
+    if "riemcca demo tensors" in "".join(SNIPPET.findall(page.read_text())):
+        write_study(tmp_path)
     exec(compile("\n".join(SNIPPET.findall(page.read_text())), page.name, "exec"), {})
 
 

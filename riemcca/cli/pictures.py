@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from functools import partial
+from typing import Any
 
 import numpy as np
 
@@ -43,7 +44,8 @@ def _evidence(analysis: Analysis, pair: int) -> Iterator[Picture]:
     held, test = analysis.held, analysis.test
     yield Picture(
         f"scores_{pair + 1}",
-        "Out-of-fold scores: each sample is scored by a fit that never saw it, in standard deviations.",
+        "Out-of-fold scores: each sample is scored by a fit that never saw it, in standard deviations of "
+        "that fit's training scores.",
         partial(plotting.scores, held.x_scores, held.y_scores, pair, groups=analysis.plan.groups),
     )
     if test:
@@ -61,8 +63,10 @@ def _view(analysis: Analysis, name: str, pair: int) -> Iterator[Picture]:
     else:
         factors, measures = term_names(view, found)
         if (count := found.weights.shape[1]) > 1:
-            signed = (found.terms.measure == "value").all()
-            caption = f"{name}: weights" + (", in the columns' own units." if signed else ".")
+            scales = analysis.scores[name].scales
+            caption = f"{name}: weights" + (
+                "." if scales is None else ", for one standard deviation of each column."
+            )
             names = [view.factor_name(k) for k in range(count)]
             yield _bars(
                 stem.format("weights"),
@@ -72,6 +76,7 @@ def _view(analysis: Analysis, name: str, pair: int) -> Iterator[Picture]:
                 bounds and bounds.weights,
                 pair,
                 "weight",
+                1 if scales is None else 1 / scales,
             )
         if "edges" in found.terms.measures:
             matrices = found.map("edges", "cross")[pair]
@@ -97,13 +102,20 @@ def _view(analysis: Analysis, name: str, pair: int) -> Iterator[Picture]:
 
 
 def _bars(
-    stem: str, caption: str, values: np.ndarray, names: list[str], bounds: Range | None, pair: int, label: str
+    stem: str,
+    caption: str,
+    values: np.ndarray,
+    names: list[str],
+    bounds: Range | None,
+    pair: int,
+    label: str,
+    units: Any = 1,
 ) -> Picture:
-    ends = None if bounds is None else np.array([bounds.low[pair], bounds.high[pair]])
+    ends = None if bounds is None else units * np.array([bounds.low[pair], bounds.high[pair]])
     return Picture(
         stem,
         caption + ("" if bounds is None else f" Lines are {bounds.kinds[pair]}s."),
-        partial(plotting.weights, values[pair], names, intervals=ends, limit=MOST_BARS, label=label),
+        partial(plotting.weights, units * values[pair], names, intervals=ends, limit=MOST_BARS, label=label),
         height=0.9 + 0.2 * min(len(names), MOST_BARS),
     )
 

@@ -27,12 +27,11 @@ def make_banana(
 
     Returns
     -------
-    Bunch
-        X, Y : ndarray of shape (n_samples, 3, 3)
-            Homogeneous matrices of SE(2).
-        x_space, y_space : "pose"
-        paths : ndarray of shape (n_samples, 101, 2)
-            Each car's positions.
+    X, Y : ndarray of shape (n_samples, 3, 3)
+        Homogeneous matrices of SE(2).
+    x_space, y_space : "pose"
+    paths : ndarray of shape (n_samples, 101, 2)
+        Each car's positions.
     """
     check_sizes(steering_noise=steering_noise, speed_noise=speed_noise)
     errors = generator(random_state).normal(0, STEPS**-0.5, (2, count("n_samples", n_samples), STEPS))

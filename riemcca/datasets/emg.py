@@ -13,13 +13,12 @@ def load_emg() -> Bunch:
 
     Returns
     -------
-    Bunch
-        X, Y : ndarray of shape (3651, 4, 4)
-        x_space, y_space : "spd"
-        groups : ndarray of shape (3651,)
-            Each window's recording. Windows of one recording are alike, so hold out whole recordings.
-        labels : ndarray of shape (3651,)
-            Each window's hand sign.
+    X, Y : ndarray of shape (3651, 4, 4)
+    x_space, y_space : "spd"
+    groups : ndarray of shape (3651,)
+        Each window's recording. Windows of one recording are alike, so hold out whole recordings.
+    labels : ndarray of shape (3651,)
+        Each window's hand sign.
     """
     from ..geometry import imports as geomstats
 

@@ -52,15 +52,14 @@ def make_spd_fields(
 
     Returns
     -------
-    Bunch
-        X, Y : ndarray of shape (n_samples, n_voxels, 3, 3)
-        x_space, y_space : "spd"
-        latent : ndarray of shape (n_samples,)
-            The shared variable, standard normal.
-        active : boolean ndarray of shape (n_voxels,)
-        grid : tuple of int
-        x_mean, y_mean, x_direction, y_direction : ndarray of shape (n_voxels, 3, 3)
-            The true means, and the unit tangent vectors there that a fit's patterns estimate.
+    X, Y : ndarray of shape (n_samples, n_voxels, 3, 3)
+    x_space, y_space : "spd"
+    latent : ndarray of shape (n_samples,)
+        The shared variable, standard normal.
+    active : boolean ndarray of shape (n_voxels,)
+    grid : tuple of int
+    x_mean, y_mean, x_direction, y_direction : ndarray of shape (n_voxels, 3, 3)
+        The true means, and the unit tangent vectors there that a fit's patterns estimate.
     """
     grid = tuple(
         count("n_voxels", n) for n in (n_voxels if isinstance(n_voxels, tuple | list) else [n_voxels])

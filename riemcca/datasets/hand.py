@@ -41,13 +41,12 @@ def make_hand(
 
     Returns
     -------
-    Bunch
-        X, Y : ndarray of shape (n_samples, 81)
-            `riemcca.split` gives the ball joints ``(n_samples, 5, 3, 3)`` and angles ``(n_samples, 9)``.
-        x_space, y_space : geomstats space
-        joints : list of str
-            The ball joints' names, then the hinges'.
-        model : mujoco.MjModel
+    X, Y : ndarray of shape (n_samples, 81)
+        `riemcca.split` gives the ball joints ``(n_samples, 5, 3, 3)`` and angles ``(n_samples, 9)``.
+    x_space, y_space : geomstats space
+    joints : list of str
+        The ball joints' names, then the hinges'.
+    model : mujoco.MjModel
     """
     n_samples, n_steps = count("n_samples", n_samples), count("n_steps", n_steps)
     check_sizes(configuration_noise=configuration_noise, action_noise=action_noise)

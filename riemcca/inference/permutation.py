@@ -135,6 +135,7 @@ def permutation_test(
         Ready-made orders, instead of random ones. PALM's layout, in columns and from 1, works too.
     max_shift : int, optional
         For time series, instead of permuting: slide Y by up to this many samples each way, at least 19.
+        With ``groups``, within each of those recordings; one of at most twice this length is left out.
     loadings : bool
         Also give each loading on the other view's score a p-value, corrected over its view.
     fast : bool

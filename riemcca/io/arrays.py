@@ -16,14 +16,14 @@ def read_variables(path: Path) -> dict[str, np.ndarray]:
     """Return a file's arrays by name. A struct's fields are ``struct.field``; a cell array is a stack."""
     if path.suffix.lower() == ".mat":
         return dict(_flatten("", _read_matlab(path)))
-    with reading(path, "NumPy arrays without pickle"), path.open("rb") as file:
+    with reading(path, "NumPy arrays of numbers"), path.open("rb") as file:
         content = np.load(file, allow_pickle=False)
         return {"array": content} if isinstance(content, np.ndarray) else dict(content)
 
 
 def mapped(path: Path) -> np.ndarray:
     """Return a ``.npy`` file's array, unread."""
-    with reading(path, "NumPy arrays without pickle"):
+    with reading(path, "NumPy arrays of numbers"):
         return np.load(path.absolute(), mmap_mode="r", allow_pickle=False)
 
 

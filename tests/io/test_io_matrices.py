@@ -94,7 +94,7 @@ def test_bad_stacks_are_explained(tmp_path):
     cut.write_bytes(cut.read_bytes()[:300])
     for name, message in {
         "nan.npy": "sample 3 holds NaN",
-        "pickled.npy": "without pickle",
+        "pickled.npy": "arrays of numbers",
         "quaternions.npy": "quaternion_wxyz",
         "cut.mat": "cut off",
     }.items():
