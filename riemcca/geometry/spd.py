@@ -80,8 +80,13 @@ class SPD(Geometry):
 
     def centre(self, points: Array, hint: Any) -> tuple[Array, Array]:
         z = np.empty_like(points)
-        measure = (self._dense if self.n <= LARGEST_DENSE_HESSIAN else self._matrix_free)(points, z)
-        return newton_mean(self._start(hint), measure, self._move, rounding=1e-3), z
+        frame, dense = self._start(hint), self.n <= LARGEST_DENSE_HESSIAN
+        if not dense:  # A rough step costs a quarter of an exact one, and often saves one.
+            sums = self._sweep(kernels.rough_log, z.shape, (0, 1 + self.dim), points, frame)[1] / z.shape[2]
+            frame = self._move(frame, np.nan_to_num(sums[:, 1:] / (1 + sums[:, :1] / (6 * self.n))))
+        return newton_mean(
+            frame, (self._dense if dense else self._matrix_free)(points, z), self._move, 1e-3
+        ), z
 
     def frame_at(self, point: Array, near: Array) -> Array:
         return np.linalg.inv(np.linalg.cholesky(self.unpack(point)[0]))

@@ -27,15 +27,18 @@ def _or_in_lanes(in_lanes: Callable[..., None]) -> Callable[..., Any]:
 
 
 def _multiply(out: Matrix, a: Matrix, b: Matrix, symmetric: bool) -> None:
+    """Two rows by two columns at a time, which halves the loads. At an odd size the last ones repeat."""
     n = len(out)
-    for i in range(n):
-        for j in range(i + 1 if symmetric else n):
-            value = a[i, 0] * b[0, j]
-            for k in range(1, n):
-                value += a[i, k] * b[k, j]
-            out[i, j] = value
+    for i in range(0, n, 2):
+        for j in range(0, i + 1 if symmetric else n, 2):
+            p, q = min(i + 1, n - 1), min(j + 1, n - 1)
+            ij = iq = pj = pq = 0.0
+            for k in range(n):
+                ij, iq = ij + a[i, k] * b[k, j], iq + a[i, k] * b[k, q]
+                pj, pq = pj + a[p, k] * b[k, j], pq + a[p, k] * b[k, q]
+            out[i, j], out[i, q], out[p, j], out[p, q] = ij, iq, pj, pq
             if symmetric:
-                out[j, i] = value
+                out[j, i], out[q, i], out[j, p], out[q, p] = ij, iq, pj, pq
 
 
 @_or_in_lanes(_multiply)

@@ -131,6 +131,44 @@ def _add_hessian(hessian: Array, plane: Array, values: Array, logs: Array, u: Ar
 
 
 @kernel
+def rough_log(span: Span, _: Array, sums: Array, alone: bool | None, points: Array, whitener: Array) -> None:
+    """Sums: squared distances and coordinates, without eigenvectors, and too short for distant points.
+
+    ``log X = 2 (T + T³/3 + T⁵/5 + ...)`` for ``T = I - 2 (X + I)⁻¹``.
+    """
+    like, n = blank(alone), whitener.shape[1]
+    work, column = scratch(like, (4, n, n)), scratch(like, (n,))
+    t, square, value, spare = work[0], work[1], work[2], work[3]
+    for f in range(span[0], span[1]):
+        for i in range(span[2], span[3], width(like)):
+            count = min(width(like), span[3] - i)
+            load(t, points, f, i, count)
+            congruence(whitener[f], t, spare)
+            _affine(t, 1.0, t, 1.0)
+            invert(t, column)
+            _affine(t, 2.0, t, 1.0)
+            multiply(square, t, t, True)
+            _affine(value, 2 / 7, square, 2 / 5)
+            for coefficient in (2 / 3, 2.0):
+                multiply(spare, value, square, True)
+                _affine(value, 1.0, spare, coefficient)
+            multiply(spare, value, t, True)
+            accumulate(spare, sums, f, 1, count)
+            distance = like
+            for entry in spare.ravel():
+                distance += entry * entry
+            sums[f, 0] += total(distance, count)
+
+
+@subroutine
+def _affine(out: Array, scale: float, a: Array, shift: float) -> None:
+    """``scale a + shift I``, from the lower triangle of ``a``."""
+    for p in range(len(a)):
+        for q in range(p + 1):
+            out[p, q] = out[q, p] = scale * a[p, q] + (shift if p == q else 0.0)
+
+
+@kernel
 def hessian_product(
     span: Span, _: Array, sums: Array, alone: bool | None, kept: Array, active: Array, step: Array, z: Array
 ) -> None:
