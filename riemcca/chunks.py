@@ -86,10 +86,14 @@ def by_factor(array: da.Array, point_ndim: int) -> bool:
 def rechunked(array: da.Array, point_ndim: int) -> da.Array:
     """Cut along one axis only. Chunks that already are so stay as they are."""
     axis = int(by_factor(array, point_ndim))
-    # Each chunk of factors yields a whole Gram matrix, so with many samples it must hold enough to pay for it.
+    # Each chunk of factors yields a whole Gram matrix, so with many samples it must hold enough to pay for
+    # it.
     least = len(array) ** 2 // 2 if axis and len(array) > 1000 else 0
     size = max(CHUNK, least)
-    if array.npartitions == array.numblocks[axis] and min(least / 2, array.size) <= prod(array.chunksize) <= 8 * size:
+    if (
+        array.npartitions == array.numblocks[axis]
+        and min(least / 2, array.size) <= prod(array.chunksize) <= 8 * size
+    ):
         return array
     chunks = [-1] * array.ndim
     chunks[axis] = max(1, size * array.shape[axis] // array.size)

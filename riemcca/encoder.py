@@ -110,28 +110,20 @@ class Encoder:
             view = self.chart.view(array, self.exact, self.columns)
         return view if design is None or self.slopes is None else view.minus(self.slopes, design)
 
-    def combined(self, scores: Array, axes: Array, design: Array | None = None) -> Any:
-        """`points` of ``scores @ axes.T``; as a Dask array if they would take much of the memory."""
-        if (
-            8 * len(scores) * prod(self.chart.space.spelt) < LARGEST_RESULT * memory.limit()
-            or self.as_rotation
-        ):
-            return self.points((axes @ scores.T).T, design)
-        from .outofcore import charts
+    def points(self, scores: Array, axes: Array, design: Array | None = None) -> Any:
+        """The reverse of `view`, for the coordinates ``scores @ axes.T``.
 
-        return charts.points(self.chart, *self.with_confounds(scores, axes, design))
-
-    def with_confounds(self, scores: Array, axes: Array, design: Array | None) -> tuple[Array, Array]:
-        if design is None or self.slopes is None:
-            return scores, axes
-        return np.hstack([scores, design]), np.hstack([axes, self.slopes])
-
-    def points(self, coordinates: Array, design: Array | None = None) -> Any:
-        """The reverse of `view`."""
+        If they would take much of the memory, the points come as a Dask array.
+        """
         if design is not None and self.slopes is not None:
-            coordinates = coordinates + design @ self.slopes.T
+            scores, axes = np.hstack([scores, design]), np.hstack([axes, self.slopes])
+        size = 8 * len(scores) * prod(self.chart.space.spelt)
+        if size >= LARGEST_RESULT * memory.limit() and not self.as_rotation:
+            from .outofcore import charts
+
+            return charts.points(self.chart, scores, axes)
         with np.errstate(over="ignore", invalid="ignore"):
-            points = self.chart.points(coordinates)
+            points = self.chart.points((axes @ scores.T).T)
         if not np.isfinite(points.sum()):
             sample = np.argwhere(~np.isfinite(points))[0, 0]
             raise ValueError(

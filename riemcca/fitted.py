@@ -85,13 +85,13 @@ class Fitted:
 
     def predicted(self, scores: Array, design: Array | None) -> Any:
         """Y's points, from X's scores."""
-        return self.encoders[1].combined(
+        return self.encoders[1].points(
             np.column_stack([scores, np.ones(len(scores))]), self.regression, design
         )
 
     def points(self, side: int, scores: Array) -> Any:
         axes = self.directions if METHODS[self.method].distances else self.patterns
-        return self.encoders[side].combined(scores, axes[side])
+        return self.encoders[side].points(scores, axes[side])
 
     def vectors(self, side: int, columns: tuple[Array, Array]) -> Array:
         return self.encoders[side].chart.vectors(columns[side].T)

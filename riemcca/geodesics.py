@@ -116,7 +116,7 @@ class PrincipalGeodesicAnalysis(ClassNamePrefixFeaturesOutMixin, TransformerMixi
     def inverse_transform(self, X: Any) -> Any:
         """The points ``Exp(Σ t v)``."""
         with cores(parameters.jobs(self.n_jobs)):
-            return self._state.combined(as_scores(X, self._n_features_out), self._directions)
+            return self._state.points(as_scores(X, self._n_features_out), self._directions)
 
     @property
     def space_(self) -> Any:

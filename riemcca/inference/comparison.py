@@ -45,7 +45,7 @@ def _judged(
     past, actual, confounds = (take(part, split[1]) for part in data)
     centred, n, first = yardstick.centred, len(split[1]), None
     design = None if centred.design is None else centred.design.matrix(confounds, n, lenient=True)
-    mean = centred.encoders[1].combined(np.zeros((n, 1)), np.zeros((centred.views[1].dim, 1)), design)
+    mean = centred.encoders[1].points(np.zeros((n, 1)), np.zeros((centred.views[1].dim, 1)), design)
     if not (baseline := yardstick.error(mean, actual)):
         raise ValueError(
             "Y equals its training mean throughout a test fold, so errors have no scale. Lower cv."
