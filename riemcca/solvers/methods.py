@@ -19,8 +19,8 @@ class Method:
     distances: bool = False  # Minimises distances within one space; takes no shrinkage.
     max_iter: int = 200
     stalled: str = (  # Why it may stop before max_iter.
-        "The objective jumps there, as it does where a sample has two nearest points on a geodesic, about a "
-        "half turn from the mean. Drop such samples or joints, or use method='log_euclidean'."
+        "The objective jumps there, as it does where a sample has two nearest points on a geodesic, more "
+        "than 90° from the mean. Drop such samples or joints, or use method='log_euclidean'."
     )
 
     def solve(self, x: Principal, y: Principal, settings: Settings) -> list[Pair]:
