@@ -3,9 +3,13 @@
 import subprocess
 import sys
 from functools import partial
+from pathlib import Path
+from tempfile import TemporaryDirectory
 
 import baseline
+import nibabel
 import numpy as np
+import pandas as pd
 import problems
 from problems import pair, spd
 from pyriemann.tangentspace import TangentSpace
@@ -16,6 +20,8 @@ from speed import METHODS, fastest
 
 import riemcca
 from riemcca import PrincipalGeodesicAnalysis, RiemannianCCA
+
+SCRATCH = TemporaryDirectory()
 
 
 def chain(X, Y):
@@ -116,6 +122,21 @@ def resampling(call, count):
     return count * fastest(chain(X, Y))[0], *(partial(calls[call], method) for method in METHODS)
 
 
+def reader(kind):
+    """The peer only loads the numbers, without checks, masks or repairs."""
+    folder = Path(SCRATCH.name)
+    if kind == "table":
+        pd.DataFrame(pair(problems.euclidean, 100_000, (20,))[0]).add_prefix("c").to_csv(
+            folder / "t.csv", index=False
+        )
+        return partial(pd.read_csv, folder / "t.csv"), partial(riemcca.io.read_view, str(folder / "t.csv"))
+    paths = [folder / f"sub-{k}.nii.gz" for k in range(40)]
+    for path, field in zip(paths, pair(spd, 40, (20, 25, 40))[0], strict=True):
+        nibabel.Nifti1Image(field[..., *np.triu_indices(3)].astype("f4"), np.eye(4)).to_filename(path)
+    ours = partial(riemcca.io.read_view, str(folder / "sub-*.nii.gz"))
+    return lambda: [nibabel.load(path).get_fdata() for path in paths], ours
+
+
 def imports():
     statements = "import pyriemann", "import riemcca", "from riemcca import RiemannianCCA"
     return [
@@ -164,6 +185,8 @@ CASES = {
     "permutation_test, 99": partial(resampling, "permutation_test", 99),
     "bootstrap, 50": partial(resampling, "bootstrap", 50),
     "compare, 5 folds": partial(resampling, "compare", 5),
+    "reading 40 images of 20,000 tensors": partial(reader, "images"),
+    "reading 100,000 × 20 from CSV": partial(reader, "table"),
     "import (package, estimator)": imports,
 }
 

@@ -65,7 +65,7 @@ def _worksheet(path: Path, sheet: str | None) -> Rows:
     if sheet not in sheets and (sheet is not None or len(filled) > 1):
         raise ValueError(f"{path} has the sheets {listing(filled)}. Name one with the option `sheet`.")
     frame = sheets[sheet or next(iter(filled or sheets))].fillna("")
-    return {number: [cell.strip() for cell in row] for number, row in enumerate(frame.to_numpy(), 1)}
+    return {number: list(map(str.strip, row)) for number, row in enumerate(frame.to_numpy(), 1)}
 
 
 def _text_file(path: Path, options: Options) -> tuple[str, Rows]:
@@ -80,7 +80,7 @@ def _split(lines: list[str], separator: str) -> Rows:
     if separator == " ":
         lines = [line.replace("\t", " ").strip() for line in lines]
     reader = csv.reader(lines, delimiter=separator, skipinitialspace=True)
-    return dict((reader.line_num, [cell.strip() for cell in row]) for row in reader)
+    return dict((reader.line_num, list(map(str.strip, row))) for row in reader)
 
 
 def _separator(lines: list[str]) -> str:

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import takewhile
 from pathlib import Path, PureWindowsPath
 from typing import Any
 
@@ -55,7 +56,9 @@ class Table:
         return values
 
     def holds_paths(self, name: str) -> bool:
-        return any(cell and FILE_NAME.fullmatch(cell) for cell in self.text(name))
+        """Whether a file is named before any number is."""
+        column = self.cells.text[self.body, self.columns[name]]
+        return any(map(FILE_NAME.fullmatch, takewhile(lambda cell: not is_number(cell), column)))
 
     def paths(self, name: str) -> list[Path | None]:
         """Return a column of paths, which count from the table's own folder."""
