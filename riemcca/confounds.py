@@ -10,10 +10,6 @@ import numpy as np
 Array = np.ndarray
 
 
-class UnseenLevel(ValueError):
-    """A text value that the training data did not have."""
-
-
 def as_frame(confounds: Any, n_samples: int) -> Any:
     """A DataFrame in which every column that holds only numbers is numeric."""
     import pandas as pd
@@ -122,7 +118,7 @@ class Design:
                 )
             if levels is not None and (unseen := ~values.any(axis=1)).any():
                 if not lenient:
-                    raise UnseenLevel(
+                    raise ValueError(
                         f"Confound {name!r} is {column.iloc[unseen.argmax()]!r} in row {unseen.argmax()}, a "
                         f"level that the training data did not have ({levels[:20]}). Refit with samples of "
                         "that level."

@@ -32,6 +32,15 @@ def jobs(value: Any) -> int | None:
     return None if value is None else int(value)
 
 
+def generator(random_state: Any) -> np.random.Generator:
+    try:
+        return np.random.default_rng(random_state)
+    except (TypeError, ValueError):
+        raise ValueError(
+            f"random_state must be None, a whole number from 0 or a NumPy generator, not {random_state!r}."
+        ) from None
+
+
 def shares(name: str, value: Any, auto: bool) -> tuple[Any, Any]:
     """One value or a pair, from 0 to 1. With ``auto``, 1 is allowed and "auto" becomes None."""
 

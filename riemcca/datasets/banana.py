@@ -5,9 +5,10 @@ from typing import Any
 import numpy as np
 from sklearn.utils import Bunch
 
+from ..geometry.circle import planar
 from ..geometry.pose import homogeneous
-from ..parameters import count
-from .arguments import check_sizes, generator
+from ..parameters import count, generator
+from .arguments import check_sizes
 
 STEPS = 100
 
@@ -42,7 +43,6 @@ def make_banana(
     paths = np.pad(np.stack([chords.real, chords.imag], axis=-1).cumsum(axis=1), [(0, 0), (1, 0), (0, 0)])
 
     def poses(step: int) -> np.ndarray:
-        cos, sin = np.cos(headings[:, step - 1]), np.sin(headings[:, step - 1])
-        return homogeneous(np.stack([cos, -sin, sin, cos], axis=1).reshape(-1, 2, 2), paths[:, step])
+        return homogeneous(planar(headings[:, step - 1]), paths[:, step])
 
     return Bunch(X=poses(STEPS // 2), Y=poses(STEPS), x_space="pose", y_space="pose", paths=paths)

@@ -9,8 +9,8 @@ from sklearn.utils import Bunch
 from ..geometry.base import Array
 from ..geometry.spd import SPD
 from ..geometry.symmetric import apply, to_matrices
-from ..parameters import count
-from .arguments import check_sizes, generator
+from ..parameters import count, generator
+from .arguments import check_sizes
 
 # Of the log coordinates of the voxels' means. It gives a fractional anisotropy of about 0.4.
 MEAN_SPREAD = 0.3

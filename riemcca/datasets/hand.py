@@ -9,8 +9,8 @@ from sklearn.utils import Bunch
 
 from ..geometry.base import Array
 from ..geometry.products import combine
-from ..parameters import count
-from .arguments import check_sizes, generator
+from ..parameters import count, generator
+from .arguments import check_sizes
 
 MODEL = Path(__file__).with_name("hand.xml")
 GRASP = 1.2  # Radians: where the servos' targets end, about each joint's axis of flexion.

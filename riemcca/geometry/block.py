@@ -8,7 +8,6 @@ import numpy as np
 
 from ..threads import pieces, spread
 from .base import Array, Geometry, Need
-from .flat import Flat
 
 
 @dataclass(frozen=True)
@@ -127,6 +126,3 @@ class Block:
 
     def rescaled(self, factors: Array) -> Block:
         return replace(self, scale=self.scale * factors)
-
-    def tangent(self) -> Block:
-        return Block(Flat(), np.zeros(self.z.shape[:2]), self.scale, self.z, self.noise, self.z)

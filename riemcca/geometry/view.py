@@ -203,7 +203,3 @@ class View:
 
     def standardised(self) -> View:
         return self.rescaled(self.standardising)
-
-    def tangent(self) -> View:
-        """The log coordinates, as flat data."""
-        return self._derive("tangent")

@@ -13,6 +13,7 @@ import pandas as pd
 from .. import parameters
 from ..estimator import RiemannianCCA
 from ..solvers.base import correlation
+from ..solvers.problem import is_narrow
 from .loadings import ViewLoadings, factor_weights, loadings_of, long_frame, stacked
 from .measures import Measures, Terms
 from .refit import Fit, directions_of, span
@@ -194,8 +195,8 @@ def _loading_radii(
 
 def _holds(fit: Fit, draws: list[_Draw]) -> Array:
     """For each pair, whether bounds on signed quantities are confidence intervals."""
-    prepared, problem, view = fit.prepared, fit.centred.problem, fit.centred.views[0]
-    narrow = prepared.x.rank + prepared.y.rank <= (view.n_samples - view.lost + 1) / 3
+    prepared, problem = fit.prepared, fit.centred.problem
+    narrow = is_narrow(prepared.x, prepared.y)
     unbiased = narrow and not (any(prepared.shrinkage) or any(problem.sparsity) or problem.method.distances)
     return unbiased & (np.mean([draw.cosines for draw in draws], axis=0).min(axis=0) >= STABLE)
 

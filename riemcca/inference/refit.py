@@ -94,4 +94,4 @@ def span(n_samples: int, *columns: Array | None) -> Array:
 
 def without(view: View, basis: Array) -> View:
     """The residuals of a regression on orthonormal columns."""
-    return view.minus(view.tdot(basis), basis) if basis.size else view
+    return view.without(basis)[0] if basis.size else view

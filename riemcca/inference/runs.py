@@ -22,12 +22,7 @@ def seed_of(model: RiemannianCCA, random_state: Any, default: int | None = None)
     state = next((s for s in (random_state, model.random_state) if s is not None), default)
     if isinstance(state, np.random.RandomState):
         return int(state.randint(2**31))
-    try:
-        return int(np.random.default_rng(state).integers(2**31))
-    except (TypeError, ValueError):
-        raise ValueError(
-            f"random_state must be None, a whole number from 0 or a NumPy generator, not {state!r}."
-        ) from None
+    return int(parameters.generator(state).integers(2**31))
 
 
 @contextmanager

@@ -141,9 +141,6 @@ class FactorChunks(LazyView):
             view if view.size > 20_000_000 else View(list(results([c.piece for c in view.blocks])), self.lost)
         )
 
-    def tangent(self) -> View:
-        return FactorChunks([replace(chunk, flat=True) for chunk in self._chunks(Block.tangent)], self.lost)
-
     def standardised(self) -> View:
         return _Standardised(self) if len(self._summary.grams) > 1 else super().standardised()
 

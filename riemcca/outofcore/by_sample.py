@@ -143,11 +143,6 @@ class SampleChunks(LazyView):
     def rescaled(self, factors: Array) -> View:
         return self._then(View.rescaled, lambda _: (factors,))
 
-    def tangent(self) -> View:
-        view = self._then(View.tangent, lambda _: ())
-        view.flat = True
-        return view
-
 
 def _crossed(views: tuple[View, View]) -> Array:
     return views[0].cross(views[1])

@@ -24,10 +24,6 @@ class Prepared:
     shrinkage: tuple[float, float]
     scales: tuple[Array | None, Array | None]
 
-    def permuted(self, order: Array) -> Prepared:
-        """With Y's samples in this order."""
-        return replace(self, y=self.y.permuted(order))
-
 
 @dataclass(frozen=True)
 class Problem:
@@ -54,7 +50,7 @@ class Problem:
         if self.method.distances:
             return Prepared(sides[0], sides[1], (0.0, 0.0), (None, None))
 
-        narrow, alphas = sides[0].rank + sides[1].rank <= (x.n_samples - x.lost + 1) / 3, []
+        narrow, alphas = is_narrow(sides[0], sides[1]), []
         for k, alpha in enumerate(self.shrinkage):
             sides[k] = sides[k].orthonormal() if alpha is None and not narrow else sides[k]
             alphas.append(alpha if alpha is not None else 0.0 if narrow else sides[k].ledoit_wolf())
@@ -117,6 +113,11 @@ class Problem:
             )
             for pair in self.method.solve(*sides, settings)
         ]
+
+
+def is_narrow(x: Principal, y: Principal) -> bool:
+    """Whether the samples are enough for a fit without shrinkage."""
+    return x.rank + y.rank <= (x.view.n_samples - x.view.lost + 1) / 3
 
 
 def _refuse_trivial(sides: list[Principal], shrinkage: list[float]) -> None:

@@ -18,14 +18,6 @@ def in_an_empty_folder(tmp_path, monkeypatch):
 
 
 @pytest.fixture
-def data():
-    folder = Path(__file__).parents[3] / "shared" / "data"
-    if not folder.is_dir():
-        pytest.skip("the real files are not beside this checkout")
-    return folder
-
-
-@pytest.fixture
 def run(monkeypatch):
     """Run a command. Drawing is most of the time of a small fit, so it is skipped unless it is asked for."""
 

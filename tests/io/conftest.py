@@ -1,17 +1,8 @@
 import json
-from pathlib import Path
 
 import nibabel
 import numpy as np
 import pytest
-
-
-@pytest.fixture
-def data():
-    folder = Path(__file__).parents[3] / "shared" / "data"
-    if not folder.is_dir():
-        pytest.skip("the real files are not beside this checkout")
-    return folder
 
 
 @pytest.fixture
